@@ -1,0 +1,19 @@
+"""DataFrames to `Table`s and back. Every quirk of real data is handled here, once, by a column kind."""
+
+from tabveil.columns.encoding import Encoding
+from tabveil.columns.schema import Schema, SchemaLike, as_schema
+from tabveil.columns.table import Categories, Field, Numbers, Table, unit_codes
+from tabveil.columns.withholding import Withheld
+
+__all__ = [
+    "Categories",
+    "Encoding",
+    "Field",
+    "Numbers",
+    "Schema",
+    "SchemaLike",
+    "Table",
+    "Withheld",
+    "as_schema",
+    "unit_codes",
+]

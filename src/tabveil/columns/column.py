@@ -1,0 +1,124 @@
+"""One of the user's columns, as the kinds examine it: by its distinct values, so that each is parsed once."""
+
+import datetime as dt
+import math
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
+from typing import Annotated, Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pydantic import PlainSerializer, PlainValidator
+
+from tabveil.columns.table import count_holders
+from tabveil.errors import InputError
+from tabveil.stored import Array, Ints, Mask
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    series: pd.Series
+    min_count: int = 1
+    units: Ints | None = None
+    is_target: bool = False
+    is_unit: bool = False
+
+    @cached_property
+    def _factorized(self) -> tuple[Ints, pd.Index]:
+        try:
+            return pd.factorize(self.series)
+        except (TypeError, pa.ArrowException):
+            raise InputError(
+                f"Column {self.name!r} holds lists or records. Split it into plain columns, or drop it."
+            ) from None
+
+    @property
+    def codes(self) -> Ints:
+        """Each row's position in `values`, or -1 for an empty cell."""
+        return self._factorized[0]
+
+    @cached_property
+    def values(self) -> pd.Index:
+        """The distinct values, without missing ones."""
+        values = self._factorized[1]
+        return values.astype(values.categories.dtype) if isinstance(values, pd.CategoricalIndex) else values
+
+    @cached_property
+    def texts(self) -> pa.Array:
+        """The distinct values as text."""
+        return pa.chunked_array([pa.array(self.values.astype("str"), pa.large_string())]).combine_chunks()
+
+    @cached_property
+    def counts(self) -> Ints:
+        """The rows that hold each distinct value."""
+        return np.bincount(self.codes + 1, minlength=len(self.values) + 1)[1:]
+
+    @cached_property
+    def holders(self) -> Ints:
+        """The units that hold each distinct value. A target's classes are counted in rows."""
+        if self.units is None or self.is_target:
+            return self.counts
+        return count_holders(self.codes + 1, len(self.values) + 1, self.units)[1:]
+
+    @property
+    def common(self) -> Mask:
+        return self.holders >= self.min_count
+
+    @property
+    def present(self) -> int:
+        return int(self.counts.sum())
+
+    @property
+    def has_missing(self) -> bool:
+        return self.present < len(self.series)
+
+    @cached_property
+    def holds(self) -> str:
+        """What the cells are, in pandas' words: "string", "integer", "floating", "boolean", "date"..."""
+        return pd.api.types.infer_dtype(self.values)
+
+    @cached_property
+    def words(self) -> list[str]:
+        """The words of the column's name, in lower case."""
+        return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", self.name)]
+
+    def by_row(self, by_value: Array, missing: Any) -> Array:
+        """Spread one result for each distinct value over the rows."""
+        return np.append(by_value, np.array(missing, dtype=by_value.dtype))[self.codes]
+
+
+# Cells that JSON has no type for are stored as {type: text}. Subclasses come before their bases.
+_TAGGED: dict[str, tuple[type, Callable[[Any], str], Callable[[str], Any]]] = {
+    "float": (float, repr, float),
+    "timestamp": (dt.datetime, str, pd.Timestamp),
+    "date": (dt.date, str, dt.date.fromisoformat),
+    "time": (dt.time, str, dt.time.fromisoformat),
+    "duration": (dt.timedelta, lambda cell: pd.Timedelta(cell).isoformat(), pd.Timedelta),
+    "decimal": (Decimal, str, Decimal),
+    "bytes": (bytes, bytes.hex, bytes.fromhex),
+}
+
+
+def plain_cell(cell: Any) -> Any:
+    """Give a cell as a value that can be stored. Exotic objects, such as intervals, become their text."""
+    if isinstance(cell, dict):
+        ((tag, text),) = cell.items()
+        return _TAGGED[tag][2](text)
+    cell = cell.item() if isinstance(cell, np.generic) else cell
+    storable = cell is None or isinstance(cell, (str, int, *(entry[0] for entry in _TAGGED.values())))
+    return cell if storable else str(cell)
+
+
+def _dump_cell(cell: Any) -> Any:
+    if cell is None or isinstance(cell, str | int) or (isinstance(cell, float) and math.isfinite(cell)):
+        return cell
+    return next({tag: write(cell)} for tag, (kind, write, _) in _TAGGED.items() if isinstance(cell, kind))
+
+
+Cell = Annotated[Any, PlainValidator(plain_cell), PlainSerializer(_dump_cell)]
+"""A value of any type that a cell can hold, saved and restored with its type."""

@@ -1,0 +1,92 @@
+"""A schema fitted to rows: every column's codec, and the pandas type that it returns to."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from pydantic import SerializeAsAny, model_validator
+
+from tabveil.columns.column import Column
+from tabveil.columns.kinds import KINDS, Codec
+from tabveil.columns.schema import Schema
+from tabveil.columns.table import Field, Table
+from tabveil.columns.withholding import Withheld, replace_cells
+from tabveil.stored import Frozen
+
+
+class EncodedColumn(Frozen):
+    name: str
+    kind: str
+    dtype: str
+    codec: SerializeAsAny[Codec]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _codec_of_kind(cls, content: dict[str, Any]) -> dict[str, Any]:
+        return content | {"codec": KINDS[content["kind"]].codec.model_validate(content["codec"])}
+
+    def restore_type(self, cells: pd.Series) -> pd.Series:
+        """Return to the input's type, or to the nearest one that can hold the cells."""
+        if self.dtype == "object":
+            return cells.astype(object).where(cells.notna(), None)
+        try:
+            return cells.astype(pd.api.types.pandas_dtype(self.dtype))
+        except (TypeError, ValueError, OverflowError, NotImplementedError):
+            # Surrogates outgrew a small integer type, or a column without gaps was withheld whole.
+            return cells.convert_dtypes()
+
+
+class Encoding(Frozen):
+    """Turns a DataFrame into a `Table` and back."""
+
+    columns: tuple[EncodedColumn, ...]
+
+    @classmethod
+    def learn(cls, schema: Schema, columns: Sequence[Column]) -> Self:
+        """Fit the codecs of a complete schema."""
+        return cls(
+            columns=tuple(
+                EncodedColumn(name=column.name, kind=kind.name, dtype=str(column.series.dtype), codec=kind.learn(column))
+                for column, kind in ((column, schema.columns[column.name]) for column in columns)
+            )
+        )
+
+    @cached_property
+    def fields(self) -> tuple[Field, ...]:
+        return tuple(field for column in self.columns for field in column.codec.fields(column.name))
+
+    @cached_property
+    def positions(self) -> dict[str, list[int]]:
+        """The positions of each source column's fields."""
+        positions: dict[str, list[int]] = {column.name: [] for column in self.columns}
+        for index, field in enumerate(self.fields):
+            positions[field.source].append(index)
+        return positions
+
+    def encode(self, columns: Sequence[Column]) -> Table:
+        """Give the columns that this encoding was learned from as a table."""
+        arrays = [array for own, column in zip(self.columns, columns, strict=True) for array in own.codec.encode(column)]
+        return Table(self.fields, tuple(arrays), len(columns[0].series), columns[0].units)
+
+    def withhold(self, table: Table, columns: Sequence[Column], rng: np.random.Generator) -> tuple[Table, list[Withheld]]:
+        """Replace the rare values in the table of these columns, and say how many there were."""
+        table = replace(table, arrays=tuple(array.copy() for array in table.arrays))
+        findings = []
+        for own, column in zip(self.columns, columns, strict=True):
+            rare = own.codec.withheld(column)
+            if rare.any():
+                replace_cells(table, self.positions[own.name], column.by_row(rare, False), column.codes, rng)
+                findings.append(Withheld(own.name, int(rare.sum()), int(column.counts[rare].sum())))
+        return table, findings
+
+    def decode(self, table: Table, rng: np.random.Generator, first_row: int = 0) -> pd.DataFrame:
+        """Give a table's rows as the user's columns. `first_row` keeps surrogates distinct between chunks."""
+        row_numbers = np.arange(first_row, first_row + table.rows)
+        cells = {}
+        for column in self.columns:
+            arrays = [table.arrays[index] for index in self.positions[column.name]]
+            cells[column.name] = column.restore_type(column.codec.decode(arrays, row_numbers, rng))
+        return pd.DataFrame(cells)

@@ -1,0 +1,159 @@
+"""Numbers and integers, whether stored as such or as text among markers."""
+
+from decimal import Decimal
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+import pyarrow.compute as pc
+from pydantic import Field
+
+from tabveil.columns.column import Column
+from tabveil.columns.kinds.base import Guess
+from tabveil.columns.kinds.category import Category
+from tabveil.columns.kinds.measure import Measure, MeasureCodec, common_step
+from tabveil.columns.table import Numbers
+from tabveil.files.spelling import Spelling, matches, parse_numbers
+from tabveil.stored import Floats, Ints
+
+MAX_CLASSES = 20
+"""A target with no more distinct whole numbers than this holds classes."""
+_EXACT = 2**53
+_CODE = r"^\s*([A-Za-z]{1,2}\d[\w.]*|[+0]\d[\d.]*)\s*$"
+_CENSORED = r"^\s*[<>≤≥]"
+_NUMERIC = ("integer", "floating", "mixed-integer-float", "decimal", "string", "mixed", "mixed-integer")
+
+
+def read_numbers(column: Column) -> Floats:
+    """Give each distinct value as a number, or NaN."""
+    dtype = column.values.dtype
+    if pd.api.types.is_integer_dtype(dtype) or (pd.api.types.is_float_dtype(dtype) and "32" not in str(dtype)):
+        return column.values.to_numpy(np.float64)
+    return parse_numbers(column.texts)  # Through text, a float32 gives 0.1 and not 0.10000000149.
+
+
+def numbers_in(column: Column) -> Floats | None:
+    """Give the distinct finite numbers of a column that holds numbers and a few markers, and else None."""
+    if column.holds not in _NUMERIC or isinstance(column.series.dtype, pd.CategoricalDtype):
+        return None
+    numbers = read_numbers(column)
+    finite = np.isfinite(numbers)
+    if not finite.all() and not pd.api.types.is_numeric_dtype(column.values.dtype):
+        others = column.texts.filter(~finite)
+        markers = int((~matches(others, _CENSORED)).sum())
+        codes = column.counts[~finite][matches(others, _CODE)].sum() > 0.001 * column.present
+        if codes or markers >= finite.sum() or markers > max(10, finite.sum() / 10) or not finite.any():
+            return None
+    return numbers[finite]
+
+
+def decimals_of(numbers: Floats, holders: Ints, min_count: int) -> int | None:
+    """Give the decimals that all but a few odd values have, or None for unrounded numbers.
+
+    >>> decimals_of(np.array([1.5, 2.25, 3.14159]), np.array([900, 900, 1]), min_count=5)
+    2
+    """
+    allowed = min(min_count - 1, 0.01 * holders.sum())
+    largest = np.abs(numbers).max(initial=0)
+    for decimals in range(13):
+        if decimals and largest * 10.0**decimals >= _EXACT:
+            break
+        if holders[np.round(numbers, decimals) != numbers].sum() <= allowed:
+            return decimals
+    return None
+
+
+class NumberCodec(MeasureCodec):
+    decimals: int | None = None
+    step: int = 1
+    cells: Literal["float", "int", "decimal", "text"] = "float"
+    spelling: Spelling = Spelling()
+    origin: int = 0
+    """A round number that is subtracted from integers too large for a float to hold exactly."""
+    limits: tuple[int, int] = (-(2**63), 2**63 - 1)
+    """The range of the integer type."""
+
+    def scale(self, name: str) -> Numbers:
+        return Numbers(name, name, self.decimals, self.step)
+
+    def read(self, column: Column) -> Floats:
+        if self.origin and column.holds == "integer":
+            return np.array([value - self.origin for value in column.values.tolist()], dtype=np.float64)
+        return read_numbers(column) - float(self.origin)
+
+    def write(self, numbers: Floats) -> pd.Series:
+        if self.cells == "float":
+            return pd.Series(numbers)
+        if self.cells == "int":
+            return self._integers(numbers)
+        texts: pd.Series = self.spelling.write(numbers).to_pandas()
+        return texts if self.cells == "text" else texts.astype(object).map(Decimal, na_action="ignore")
+
+    def _integers(self, numbers: Floats) -> pd.Series:
+        low, high = self.limits
+        if not self.origin and not (np.abs(numbers) >= _EXACT).any():
+            return pd.Series(np.rint(numbers).clip(low, high)).astype("Int64")
+        exact = [None if np.isnan(x) else min(max(round(x) + self.origin, low), high) for x in numbers.tolist()]
+        return pd.Series(exact, dtype=object)
+
+
+class Number(Measure):
+    name = "number"
+    codec = NumberCodec
+
+    decimals: int | None = Field(None, ge=0, le=15)
+    """By default, as many as the data has."""
+
+    @classmethod
+    def detect(cls, column: Column) -> Guess | None:
+        numbers = numbers_in(column)
+        return None if numbers is None else Guess(cls(), _describe(column, len(numbers), "numbers"))
+
+    def learn(self, column: Column) -> NumberCodec:
+        return _learn(column, self, self.decimals)
+
+
+class Integer(Measure):
+    name = "integer"
+    codec = NumberCodec
+
+    @classmethod
+    def detect(cls, column: Column) -> Guess | None:
+        numbers = numbers_in(column)
+        if numbers is None or not len(numbers) or (numbers != np.rint(numbers)).any():
+            return None
+        if column.is_target and len(numbers) <= MAX_CLASSES:
+            return Guess(Category(), f"a target with {len(numbers)} classes")
+        return Guess(cls(), _describe(column, len(numbers), "whole numbers"))
+
+    def learn(self, column: Column) -> NumberCodec:
+        return _learn(column, self, decimals=0)
+
+
+def _describe(column: Column, count: int, what: str) -> str:
+    markers = len(column.values) - count
+    return f"{count:,} distinct {what}" + (f", mixed with {markers:,} other values as markers" if markers else "")
+
+
+def _learn(column: Column, kind: Measure, decimals: int | None) -> NumberCodec:
+    codec = NumberCodec(missing=kind.missing)
+    numbers = codec.numbers(column)
+    on_scale = ~np.isnan(numbers)
+    numbers = numbers[on_scale]
+    if decimals is None:
+        decimals = decimals_of(numbers, column.holders[on_scale], column.min_count)
+    step = 1 if decimals is None else common_step(np.rint(numbers * 10.0**decimals))
+    codec = codec.model_copy(update={"decimals": decimals, "step": step})
+
+    holds = pd.api.types.infer_dtype(column.values[on_scale])
+    if holds in ("string", "decimal"):
+        spelling = Spelling.of(pc.utf8_trim_whitespace(column.texts.filter(on_scale)))
+        codec = codec.model_copy(update={"cells": "text" if holds == "string" else "decimal", "spelling": spelling})
+    elif holds == "integer":
+        limits = np.iinfo(np.uint64 if numbers.max(initial=0) > 2**63 else np.int64)
+        if pd.api.types.is_integer_dtype(column.series.dtype):
+            limits = np.iinfo(getattr(column.series.dtype, "numpy_dtype", column.series.dtype))
+        middle = float(np.median(numbers)) if len(numbers) else 0.0
+        origin = int(middle) >> 50 << 50 if abs(middle) >= _EXACT / 2 else 0
+        codec = codec.model_copy(update={"cells": "int", "origin": origin, "limits": (limits.min, limits.max)})
+    return codec.with_markers(column, "numbers")

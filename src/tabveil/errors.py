@@ -1,0 +1,52 @@
+"""The exceptions that users see. A message names the cause and the remedy, and never quotes a cell."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
+
+
+class TabveilError(Exception):
+    """Anything that the user can put right. The command line prints it and exits with status 2."""
+
+
+class InputError(TabveilError, ValueError):
+    """A file, table, schema or option cannot be used as given."""
+
+
+class OutputError(TabveilError):
+    """A result cannot be written. Nothing partial is left behind."""
+
+
+class DependencyError(TabveilError, ImportError):
+    """A package or system library has to be installed."""
+
+
+def unknown(what: str, name: object, choices: Iterable[str]) -> InputError:
+    """Refuse a name that is not among the choices, and suggest the nearest.
+
+    >>> str(unknown("column", "Age", ["age", "sex"]))
+    "There is no column 'Age'. Did you mean 'age'?"
+    """
+    by_lower = {choice.lower(): choice for choice in choices}
+    if close := get_close_matches(str(name).lower(), by_lower, n=1):
+        advice = f"Did you mean {by_lower[close[0]]!r}?"
+    else:
+        listed = [repr(choice) for choice in by_lower.values()]
+        more = f" and {len(listed) - 12} more" if len(listed) > 12 else ""
+        advice = f"Choose from {', '.join(listed[:12])}{more}." if listed else "Leave it out."
+    return InputError(f"There is no {what} {name!r}. {advice}")
+
+
+def invalid(where: str, error: ValidationError, fields: Iterable[str]) -> InputError:
+    """Restate a validation failure without the offending value, which may be a cell."""
+    first = error.errors(include_input=False)[0]
+    key = str(first["loc"][0]) if first["loc"] else None
+    if first["type"] == "extra_forbidden":
+        return InputError(f"{where}: {unknown('setting', key, fields)}")
+    problem = first["msg"].removeprefix("Value error, ").rstrip(".")
+    return InputError(f"{where}: {key!r} is not valid. {problem}." if key else f"{where}: {problem}.")

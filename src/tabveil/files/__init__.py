@@ -1,0 +1,20 @@
+"""Bytes to DataFrames and back. A `Format` is all that a file had besides its cells."""
+
+from tabveil.files.formats import Format, format_for, read_file, write_file
+from tabveil.files.output import check_file, check_folder, staged_file, staged_folder
+from tabveil.files.sources import Data, Source, open_source, read
+
+__all__ = [
+    "Data",
+    "Format",
+    "Source",
+    "check_file",
+    "check_folder",
+    "format_for",
+    "open_source",
+    "read",
+    "read_file",
+    "staged_file",
+    "staged_folder",
+    "write_file",
+]

@@ -1,0 +1,71 @@
+"""Numbers written as text: reading them, and writing new ones in the same manner."""
+
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from tabveil.stored import Floats, Frozen, Mask
+
+# A leading zero or plus sign marks a code or a telephone number, which must keep its spelling.
+WHOLE = r"^-?(0|[1-9]\d*)$"
+NUMBER = r"^-?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][+-]?\d{1,3})?$"
+INFINITY = r"(?i)^-?inf(inity)?$"
+
+
+def matches(texts: pa.Array, pattern: str) -> Mask:
+    """Say which texts hold the pattern."""
+    return np.asarray(pc.match_substring_regex(texts, pattern).fill_null(False))
+
+
+def parse_numbers(texts: pa.Array) -> Floats:
+    """Give each text's value, or NaN where it is not a plain number.
+
+    >>> parse_numbers(pa.array([" 1.5", "007", "<0.3"])).tolist()
+    [1.5, nan, nan]
+    """
+    texts = pc.utf8_trim_whitespace(texts)
+    return np.asarray(pc.if_else(matches(texts, NUMBER), texts, None).cast(pa.float64()))
+
+
+class Spelling(Frozen):
+    """How one column writes its numbers."""
+
+    decimals: int | None = None
+    """Every number is padded to this many decimals, as in 12.50."""
+    point: bool = False
+    """Whole numbers end in .0."""
+    infinity: str = "inf"
+
+    @classmethod
+    def of(cls, texts: pa.Array) -> Self:
+        """Learn the manner of some trimmed texts, each a number or an infinity."""
+        infinite = matches(texts, INFINITY)
+        infinity = texts.filter(infinite)[0].as_py().lstrip("-") if infinite.any() else "inf"
+        plain = texts.filter(~infinite & ~matches(texts, "[eE]"))
+        points = np.asarray(pc.find_substring(plain, "."))
+        if not len(plain) or (points < 0).any():
+            # With a few of each, follow the commoner way to write a whole number.
+            return cls(point=bool(matches(plain, r"\.0$").sum() > (points < 0).sum()), infinity=infinity)
+        decimals = np.asarray(pc.utf8_length(plain)) - points - 1
+        padded = decimals.min() == decimals.max() and matches(plain, "0$").any()
+        return cls(decimals=int(decimals[0]) if padded else None, point=True, infinity=infinity)
+
+    def write(self, numbers: NDArray[Any]) -> pa.Array:
+        """Give each number's text, and null for NaN.
+
+        >>> Spelling(decimals=2).write(np.array([1.5, np.nan, -np.inf])).to_pylist()
+        ['1.50', None, '-inf']
+        """
+        distinct = pa.array(numbers, from_pandas=True).dictionary_encode()
+        texts = distinct.dictionary.cast(pa.string())
+        if self.decimals is not None:
+            texts = pa.array([f"{x:.{self.decimals}f}" for x in distinct.dictionary.to_pylist()], pa.string())
+        elif matches(texts, r"e\+").any():
+            # Arrow turns to exponents from 1e10, where files still hold plain digits.
+            texts = pa.array([repr(x).removesuffix(".0") for x in distinct.dictionary.to_pylist()], pa.string())
+        if self.point and self.decimals is None:
+            texts = pc.replace_substring_regex(texts, r"^(-?\d+)$", r"\1.0")
+        return pc.replace_substring(texts, "inf", self.infinity).take(distinct.indices)
