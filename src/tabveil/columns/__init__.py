@@ -1,7 +1,7 @@
 """DataFrames to `Table`s and back. Every quirk of real data is handled here, once, by a column kind."""
 
 from tabveil.columns.encoding import Encoding
-from tabveil.columns.schema import Schema, SchemaLike, as_schema
+from tabveil.columns.schema import Schema, SchemaLike, as_schema, schema_paths
 from tabveil.columns.table import Categories, Field, Numbers, Table, unit_codes
 from tabveil.columns.withholding import Withheld
 
@@ -15,5 +15,6 @@ __all__ = [
     "Table",
     "Withheld",
     "as_schema",
+    "schema_paths",
     "unit_codes",
 ]

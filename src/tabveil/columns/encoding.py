@@ -69,7 +69,7 @@ class Encoding(Frozen):
     def encode(self, columns: Sequence[Column]) -> Table:
         """Give the columns that this encoding was learned from as a table."""
         arrays = [array for own, column in zip(self.columns, columns, strict=True) for array in own.codec.encode(column)]
-        return Table(self.fields, tuple(arrays), len(columns[0].series), columns[0].units)
+        return Table(self.fields, tuple(arrays), len(columns[0].series), columns[0].units, columns[0].min_count)
 
     def withhold(self, table: Table, columns: Sequence[Column], rng: np.random.Generator) -> tuple[Table, list[Withheld]]:
         """Replace the rare values in the table of these columns, and say how many there were."""

@@ -114,6 +114,11 @@ def as_schema(schema: SchemaLike) -> Schema:
     return Schema.from_dict(content, f"The schema {path}")
 
 
+def schema_paths(schema: SchemaLike) -> list[Path]:
+    """Give the file behind a schema, if any, so that no output replaces it."""
+    return [Path(schema).expanduser()] if isinstance(schema, str | os.PathLike) else []
+
+
 def _guess(column: Column) -> Guess:
     return next(guess for kind in KINDS.values() if (guess := kind.detect(column)))
 

@@ -64,6 +64,8 @@ class Table:
     rows: int
     units: Ints | None = None
     """The person or host behind each row, as a code. None if every row is its own."""
+    min_count: int = 1
+    """A generator must not store a number that fewer units hold."""
 
     def take(self, rows: Ints | Mask) -> Self:
         positions = np.arange(self.rows)[rows]

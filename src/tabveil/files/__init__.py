@@ -2,7 +2,7 @@
 
 from tabveil.files.formats import Format, format_for, read_file, write_file
 from tabveil.files.output import check_file, check_folder, staged_file, staged_folder
-from tabveil.files.sources import Data, Source, open_source, read
+from tabveil.files.sources import Data, Source, open_source, read, remember_format
 
 __all__ = [
     "Data",
@@ -14,6 +14,7 @@ __all__ = [
     "open_source",
     "read",
     "read_file",
+    "remember_format",
     "staged_file",
     "staged_folder",
     "write_file",

@@ -48,8 +48,12 @@ class Source:
 
 def read(path: str | os.PathLike[str]) -> pd.DataFrame:
     """Read a table from a file. The frame remembers the file's format, so that a release can be written alike."""
-    frame, found = read_file(Path(path).expanduser())
-    frame.attrs[_FORMAT_KEY] = found.model_dump_json()
+    return remember_format(*read_file(Path(path).expanduser()))
+
+
+def remember_format(frame: pd.DataFrame, found: Format | None) -> pd.DataFrame:
+    if found is not None:
+        frame.attrs[_FORMAT_KEY] = found.model_dump_json()
     return frame
 
 

@@ -1,0 +1,65 @@
+"""Turn a sensitive table into a synthetic one, with evidence of its fidelity, usefulness and privacy risk.
+
+The names in `__all__` are the public interface. All modules are private.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from tabveil.errors import DependencyError, InputError, OutputError, TabveilError
+
+if TYPE_CHECKING:
+    from tabveil.columns import Schema
+    from tabveil.files import read
+    from tabveil.model import Model, fit, infer_schema, load, sample
+    from tabveil.release import Release, demo, run
+    from tabveil.report import Report, evaluate
+
+__version__ = "0.1.0"
+
+# Loaded on first use, so that `tabveil --help` imports no numerical library.
+_HOMES = {
+    "Model": "model",
+    "Release": "release",
+    "Report": "report",
+    "Schema": "columns",
+    "demo": "release",
+    "evaluate": "report",
+    "fit": "model",
+    "infer_schema": "model",
+    "load": "model",
+    "read": "files",
+    "run": "release",
+    "sample": "model",
+}
+
+__all__ = [
+    "DependencyError",
+    "InputError",
+    "Model",
+    "OutputError",
+    "Release",
+    "Report",
+    "Schema",
+    "TabveilError",
+    "demo",
+    "evaluate",
+    "fit",
+    "infer_schema",
+    "load",
+    "read",
+    "run",
+    "sample",
+]
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'tabveil' has no attribute {name!r}")
+        return getattr(import_module(f"tabveil.{_HOMES[name]}"), name)

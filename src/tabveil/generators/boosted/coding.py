@@ -1,0 +1,55 @@
+"""How later columns see an earlier one: as one byte a row."""
+
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import Self
+
+import numpy as np
+
+from tabveil.columns import Numbers
+from tabveil.generators.boosted.boosting import Feature
+from tabveil.generators.boosted.marginal import Bins, Marginal
+from tabveil.stored import Array, Floats, Ints
+
+LAST_CODE = 254
+_NUMBER_BINS = 128
+
+
+def normal_scores(quantiles: Floats) -> Floats:
+    """Give the standard normal's quantiles, kept finite at 0 and 1."""
+    inverse = NormalDist().inv_cdf
+    return np.array([inverse(q) for q in quantiles.clip(1e-9, 1 - 1e-9).tolist()])
+
+
+@dataclass(frozen=True)
+class Coding:
+    """A number's code is its bin from 1 up, or 0 for missing. A category's is its rank by frequency."""
+
+    edges: Floats
+    ranks: Array
+    scores: Floats
+    """For each code, a stand-in with mean 0 for linear models: a number's normal score."""
+
+    @classmethod
+    def of_numbers(cls, values: Floats, marginal: Marginal, field: Numbers) -> Self:
+        edges = np.empty(0) if marginal.is_empty else Bins.cut(marginal, field, _NUMBER_BINS).low[1:]
+        edges = edges[np.unique(np.linspace(0, len(edges) - 1, min(len(edges), LAST_CODE - 1)).astype(int))]
+        counts = np.bincount(np.searchsorted(edges, values, side="right"), minlength=len(edges) + 1)
+        scores = normal_scores((counts.cumsum() - counts / 2 + 0.5) / (len(values) + 1))
+        return cls(edges, np.empty(0, np.uint8), np.append(0, scores - scores @ counts / max(1, len(values))))
+
+    @classmethod
+    def of_levels(cls, codes: Ints, levels: int) -> Self:
+        counts = np.bincount(codes, minlength=levels)
+        ranks = np.argsort(np.argsort(-counts, kind="stable")).clip(max=LAST_CODE).astype(np.uint8)
+        is_commonest = np.arange(ranks.max() + 1) == 0
+        return cls(np.empty(0), ranks, is_commonest - counts.max() / len(codes))
+
+    @property
+    def feature(self) -> Feature:
+        return Feature(len(self.scores), is_category=len(self.ranks) > 2)
+
+    def apply(self, array: Array) -> Array:
+        if len(self.ranks):
+            return np.asarray(self.ranks[array])
+        return np.where(np.isnan(array), 0, np.searchsorted(self.edges, array, side="right") + 1).astype(np.uint8)

@@ -1,0 +1,132 @@
+"""What a cell can turn out to be: a level, or for numbers missing, a formula's result or a value in a bin."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, Self
+
+import numpy as np
+
+from tabveil.columns import Field, Numbers
+from tabveil.generators.boosted.formulas import Formula, Tolerance
+from tabveil.generators.boosted.marginal import Bins, Marginal
+from tabveil.generators.boosted.orderings import Ordering, bounds
+from tabveil.generators.boosted.questions import Allowed
+from tabveil.stored import Array, Floats, Ints
+
+
+@dataclass(frozen=True)
+class Levels:
+    """The outcomes of a category."""
+
+    levels: Ints
+    kind: Literal["levels"] = "levels"
+
+    @property
+    def leads(self) -> int:
+        return 0
+
+    def allow(self, field: Field, arrays: Sequence[Array], rows: int) -> None:
+        return None
+
+    def draw(self, field: Field, outcomes: Ints, allowed: Allowed | None, rng: np.random.Generator) -> Array:
+        return self.levels[outcomes]
+
+
+@dataclass(frozen=True)
+class Ruled(Allowed):
+    """What the earlier columns say about each row's value."""
+
+    results: Floats
+    """Shaped (formulas, rows)."""
+    floor: Floats
+    ceiling: Floats
+
+
+@dataclass(frozen=True)
+class Values:
+    """The outcomes of a number: missing if it ever is, then each formula, then the bins."""
+
+    has_missing: bool
+    formulas: tuple[Formula, ...]
+    orderings: tuple[Ordering, ...]
+    marginal: Marginal
+    bins: Bins
+    frequent: Floats
+    """The values that a formula's result snaps to."""
+    span: tuple[float, float]
+    """The smoothed column's least and greatest values."""
+    laws: int = 0
+    """This many formulas explain nearly every row, and may leave the span."""
+    kind: Literal["values"] = "values"
+
+    @property
+    def leads(self) -> int:
+        return self.has_missing + len(self.formulas)
+
+    def allow(self, field: Field, arrays: Sequence[Array], rows: int) -> Ruled | None:
+        assert isinstance(field, Numbers)
+        if not self.formulas and not self.orderings:
+            return None
+        floor, ceiling = bounds(self.orderings, arrays, rows)
+        tolerance = Tolerance.of(field, *self.span)
+        results = np.empty((len(self.formulas), rows))
+        for index, formula in enumerate(self.formulas):
+            result = tolerance.snap(formula.apply(arrays), self.frequent)
+            inside = result.clip(floor, ceiling)
+            possible = tolerance.matches(inside, result)
+            if index >= self.laws:
+                possible &= (result >= self.span[0]) & (result <= self.span[1])
+            results[index] = np.where(possible, inside, np.nan)
+        blocked = np.vstack([np.zeros((int(self.has_missing), rows), bool), np.isnan(results)])
+        first = self.leads + np.searchsorted(self.bins.high, floor)
+        last = self.leads + np.searchsorted(self.bins.low, ceiling, side="right") - 1
+        return Ruled(blocked, first, last, results, floor, ceiling)
+
+    def draw(self, field: Field, outcomes: Ints, allowed: Allowed | None, rng: np.random.Generator) -> Array:
+        assert isinstance(field, Numbers)
+        values = np.full(len(outcomes), np.nan)
+        binned = np.flatnonzero(outcomes >= self.leads)
+        low, high = (ends[outcomes[binned] - self.leads] for ends in (self.bins.low, self.bins.high))
+        if isinstance(allowed, Ruled):
+            derived = np.flatnonzero((outcomes >= self.has_missing) & (outcomes < self.leads))
+            values[derived] = field.round(allowed.results[outcomes[derived] - self.has_missing, derived])
+            floor, ceiling = _inwards(field, allowed.floor[binned], allowed.ceiling[binned])
+            low, high = low.clip(floor, ceiling), high.clip(floor, ceiling)
+        values[binned] = self.marginal.draw(field, low, high, rng)
+        return values
+
+    def settle(
+        self, field: Numbers, values: Floats, arrays: Sequence[Array], units: Ints | None, min_count: int, most: int
+    ) -> tuple[Self, Ints, Floats]:
+        """Bin the values that no formula explains. Also give each row's outcome (-1 for none) and each one's mass."""
+        outcomes = np.where(np.isnan(values), 0, -1)
+        tolerance = Tolerance.of(field, *self.span)
+        laws = 0
+        for index, formula in enumerate(self.formulas):
+            results = formula.apply(arrays)
+            matches = tolerance.matches(values, results)
+            outcomes[(outcomes < 0) & matches] = self.has_missing + index
+            laws += laws == index and matches.sum() >= 0.98 * (~np.isnan(results + values)).sum()
+        left = outcomes < 0
+        marginal, binned = self.marginal, values[~np.isnan(values)]
+        if self.formulas:
+            rest = Marginal.learn(values[left], None if units is None else units[left], min_count, marginal.atoms)
+            if not rest.is_empty and left.sum() >= 2 * min_count:
+                marginal, binned = rest, values[left]
+        bins = Bins.cut(marginal, field, most)
+        # A bin of very few rows would point at them, and often at their exact value.
+        counts = np.bincount(bins.find(binned) + 1, minlength=len(bins) + 1)[1:]
+        kept = (counts >= min_count) | (counts == counts.max())
+        bins = Bins(bins.low[kept], bins.high[kept])
+        found = bins.find(values[left])
+        outcomes[left] = np.where(found < 0, -1, self.leads + found)
+        mass = np.append(np.bincount(outcomes + 1, minlength=self.leads + 1)[1 : self.leads + 1], counts[kept])
+        return replace(self, marginal=marginal, bins=bins, laws=int(laws)), outcomes, mass.astype(np.float64)
+
+
+def _inwards(field: Numbers, floor: Floats, ceiling: Floats) -> tuple[Floats, Floats]:
+    """Round bounds to possible values between them. Bounds with none between them meet at the floor."""
+    low, high = field.round(floor), field.round(ceiling)
+    low = np.where(low < floor, field.round(low + field.spacing), low)
+    high = np.where(high > ceiling, field.round(high - field.spacing), high)
+    return low, np.maximum(low, high)

@@ -1,0 +1,90 @@
+"""From a real table to a `Model`."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from tabveil.columns import Encoding, Schema, SchemaLike, as_schema, schema_paths
+from tabveil.errors import InputError
+from tabveil.files import Data, Source, check_file, open_source
+from tabveil.generators import Generator, choose
+from tabveil.model.model import Description, Model
+from tabveil.seeds import stream
+from tabveil.workers import Progress, Workers, open_workers
+
+MIN_ROWS = 50
+
+
+def check_size(source: Source, least: int = MIN_ROWS) -> None:
+    rows, columns = source.frame.shape
+    if not columns:
+        raise InputError("The table has no columns. Give a table with a header row and its data.")
+    if rows < least:
+        raise InputError(
+            f"The table has {rows} rows, and at least {least} are needed: from fewer, a synthetic table would be "
+            "either useless or a copy. Give more rows."
+        )
+
+
+def infer_schema(
+    data: Data, *, schema: SchemaLike = None, target: str | int | None = None, unit: str | int | None = None
+) -> Schema:
+    """Decide the kind of each column that `schema` does not name."""
+    declared, source = as_schema(schema), open_source(data)
+    check_size(source, least=1)
+    return declared.complete(source.frame, source.column(target), source.column(unit))
+
+
+def fit(
+    data: Data,
+    *,
+    generator: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    schema: SchemaLike = None,
+    target: str | int | None = None,
+    unit: str | int | None = None,
+    out: str | os.PathLike[str] | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    progress: Progress | None = None,
+) -> Model:
+    """Fit a generator to every row, and save it to `out` if that is given. Nothing is audited: `run` does that."""
+    method, declared = choose(generator, settings), as_schema(schema)
+    with open_workers(jobs, progress) as workers:
+        with workers.step("Reading"):
+            source = open_source(data)
+        if out is not None:
+            check_file(Path(out).expanduser(), [*source.paths, *schema_paths(schema)])
+        check_size(source)
+        model = fit_source(source, method, declared, source.column(target), source.column(unit), seed, workers)
+    if out is not None:
+        model.save(out)
+    return model
+
+
+def fit_source(
+    source: Source,
+    generator: Generator,
+    declared: Schema,
+    target: str | None,
+    unit: str | None,
+    seed: int,
+    workers: Workers,
+) -> Model:
+    """Infer the schema, withhold rare values and fit, all from these rows alone."""
+    with workers.step("Encoding"):
+        schema = declared.complete(source.frame, target, unit)
+        columns = list(schema.examine(source.frame, target, unit))
+        encoding = Encoding.learn(schema, columns)
+        table, withheld = encoding.withhold(encoding.encode(columns), columns, stream(seed, "withhold"))
+    description = Description(
+        encoding=encoding,
+        labels=source.labels,
+        format=source.format,
+        rows=table.rows,
+        target=target,
+        unit=unit,
+        withheld=tuple(withheld),
+    )
+    return Model(schema, description, generator, generator.fit(table, seed, workers))
