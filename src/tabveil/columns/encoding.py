@@ -49,7 +49,9 @@ class Encoding(Frozen):
         """Fit the codecs of a complete schema."""
         return cls(
             columns=tuple(
-                EncodedColumn(name=column.name, kind=kind.name, dtype=str(column.series.dtype), codec=kind.learn(column))
+                EncodedColumn(
+                    name=column.name, kind=kind.name, dtype=str(column.series.dtype), codec=kind.learn(column)
+                )
                 for column, kind in ((column, schema.columns[column.name]) for column in columns)
             )
         )
@@ -68,10 +70,14 @@ class Encoding(Frozen):
 
     def encode(self, columns: Sequence[Column]) -> Table:
         """Give the columns that this encoding was learned from as a table."""
-        arrays = [array for own, column in zip(self.columns, columns, strict=True) for array in own.codec.encode(column)]
+        arrays = [
+            array for own, column in zip(self.columns, columns, strict=True) for array in own.codec.encode(column)
+        ]
         return Table(self.fields, tuple(arrays), len(columns[0].series), columns[0].units, columns[0].min_count)
 
-    def withhold(self, table: Table, columns: Sequence[Column], rng: np.random.Generator) -> tuple[Table, list[Withheld]]:
+    def withhold(
+        self, table: Table, columns: Sequence[Column], rng: np.random.Generator
+    ) -> tuple[Table, list[Withheld]]:
         """Replace the rare values in the table of these columns, and say how many there were."""
         table = replace(table, arrays=tuple(array.copy() for array in table.arrays))
         findings = []

@@ -58,7 +58,9 @@ class Schema:
 
     def to_toml(self) -> str:
         document = tomlkit.document()
-        document.add(tomlkit.comment("Edit what is wrong and pass this file as --schema. Columns left out are inferred."))
+        document.add(
+            tomlkit.comment("Edit what is wrong and pass this file as --schema. Columns left out are inferred.")
+        )
         document.add(tomlkit.comment(f"Kinds: {', '.join(sorted(KINDS))}."))
         content = self.to_dict()
         columns = tomlkit.table(is_super_table=True)
@@ -85,7 +87,9 @@ class Schema:
         for name in self.columns:
             if name not in frame.columns:
                 raise InputError(f"The schema names a column that the table lacks. {unknown('column', name, frame)}")
-        guesses = {each.name: _guess(each) for each in self.examine(frame, target, unit) if each.name not in self.columns}
+        guesses = {
+            each.name: _guess(each) for each in self.examine(frame, target, unit) if each.name not in self.columns
+        }
         return replace(
             self,
             columns={name: guesses[name].kind if name in guesses else self.columns[name] for name in frame.columns},

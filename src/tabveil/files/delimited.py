@@ -41,7 +41,9 @@ class Delimited(Frozen):
             raise InputError(f"{path} is empty. Give a table with a header row and its data.")
         if "\0" in head:
             raise InputError(f"{path} is not a UTF-8 text table. Save it as UTF-8 CSV, or give it its true suffix.")
-        header_by_delimiter = {each: next(csv.reader(io.StringIO(head, newline=""), delimiter=each)) for each in ",\t;|"}
+        header_by_delimiter = {
+            each: next(csv.reader(io.StringIO(head, newline=""), delimiter=each)) for each in ",\t;|"
+        }
         delimiter, header = max(header_by_delimiter.items(), key=lambda item: len(item[1]))
         names = _distinct_names(header)
         parsed = dict(zip(names, map(parse_column, _read_cells(path, content, delimiter, len(names))), strict=True))

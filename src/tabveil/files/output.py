@@ -13,7 +13,9 @@ from tabveil.errors import OutputError
 def _check_inputs_survive(target: Path, inputs: Collection[Path]) -> None:
     for source in inputs:
         if target.exists() and any(target.samefile(each) for each in (source, *source.resolve().parents)):
-            raise OutputError(f"Writing {target} would replace the input {source}. Choose another place for the output.")
+            raise OutputError(
+                f"Writing {target} would replace the input {source}. Choose another place for the output."
+            )
 
 
 def _nearest_existing(path: Path) -> Path:
@@ -82,7 +84,9 @@ def staged_folder(folder: Path, entries: Collection[str]) -> Iterator[Path]:
         new.mkdir()
         old.mkdir()
         yield new
-        moves = [(folder / entry, old / entry) for entry in entries] + [(new / entry, folder / entry) for entry in entries]
+        moves = [(folder / entry, old / entry) for entry in entries] + [
+            (new / entry, folder / entry) for entry in entries
+        ]
         moves = [(source, target) for source, target in moves if os.path.lexists(source)]
         done: list[tuple[Path, Path]] = []
         try:

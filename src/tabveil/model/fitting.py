@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tabveil.columns import Encoding, Schema, SchemaLike, as_schema, schema_paths
-from tabveil.errors import InputError
+from tabveil.errors import InputError, OutputError
 from tabveil.files import Data, Source, check_file, open_source
 from tabveil.generators import Generator, choose
 from tabveil.model.model import Description, Model
@@ -28,12 +28,25 @@ def check_size(source: Source, least: int = MIN_ROWS) -> None:
 
 
 def infer_schema(
-    data: Data, *, schema: SchemaLike = None, target: str | int | None = None, unit: str | int | None = None
+    data: Data,
+    *,
+    schema: SchemaLike = None,
+    target: str | int | None = None,
+    unit: str | int | None = None,
+    out: str | os.PathLike[str] | None = None,
+    overwrite: bool = False,
 ) -> Schema:
-    """Decide the kind of each column that `schema` does not name."""
+    """Decide the kind of each column that `schema` does not name, and save the result to `out` if that is given."""
     declared, source = as_schema(schema), open_source(data)
     check_size(source, least=1)
-    return declared.complete(source.frame, source.column(target), source.column(unit))
+    inferred = declared.complete(source.frame, source.column(target), source.column(unit))
+    if out is not None:
+        path = Path(out).expanduser()
+        check_file(path, [*source.paths, *schema_paths(schema)])
+        if path.exists() and not overwrite:
+            raise OutputError(f"{path} exists, and may hold your edits. Choose another name, or pass --overwrite.")
+        inferred.save(path)
+    return inferred
 
 
 def fit(

@@ -144,8 +144,12 @@ class DateTime(Measure):
         elif column.present and column.holds not in ("datetime64", "datetime"):
             pattern = self.format or _find_format(column)
             if pattern is None:
-                raise InputError(f"The dates in column {column.name!r} cannot be read. Give their format in the schema.")
-            codec = codec.model_copy(update={"cells": "text", "format": pattern, "fraction": _fraction(column, pattern)})
+                raise InputError(
+                    f"The dates in column {column.name!r} cannot be read. Give their format in the schema."
+                )
+            codec = codec.model_copy(
+                update={"cells": "text", "format": pattern, "fraction": _fraction(column, pattern)}
+            )
         seconds = codec.numbers(column)
         on_scale = ~np.isnan(seconds)
         decimals, step = _resolution(seconds[on_scale], column.holders[on_scale], column.min_count)

@@ -78,7 +78,9 @@ class Prior:
 
         asked, yes = total(None), total(examples.answers)
         below = questions.quantiles
-        share = (below[questions.stop] - below[questions.cut] + 1e-12) / (below[questions.stop] - below[questions.start] + 2e-12)
+        share = (below[questions.stop] - below[questions.cut] + 1e-12) / (
+            below[questions.stop] - below[questions.start] + 2e-12
+        )
         is_lead = np.arange(len(questions)) < questions.leads
         share[is_lead] = 0.5
         plain = np.log((yes + share) / (asked - yes + 1 - share))

@@ -119,7 +119,9 @@ class ColumnFit:
         kinds = [self.training.columns[index].coding.feature for index in candidates] + asker.kinds
         batch = _batch(features, asker, prior, self._some(examples, _SCREEN_EXAMPLES))
         gain = gains(kinds, batch, {**_CLASSIFIER, "learning_rate": 0.5, "num_leaves": 24}, rounds=8)
-        return [candidates[place] for place in np.argsort(-gain[: len(candidates)], kind="stable")[: self.effort.inputs]]
+        return [
+            candidates[place] for place in np.argsort(-gain[: len(candidates)], kind="stable")[: self.effort.inputs]
+        ]
 
     def _guide(
         self, questions: Questions, found: Ints, held_out: Mask, terms: list[int], inputs: list[int], features: Array

@@ -55,7 +55,9 @@ class Search:
         for _, formula in sorted(tried, key=lambda entry: -entry[0])[:_CONFIRMED]:
             results = formula.apply({index: self.others[index][rows] for index in formula.inputs})
             hits = np.count_nonzero(self.tolerance.matches(values, results))
-            if hits > most and hits >= _TIMES_CHANCE * np.count_nonzero(self.tolerance.matches(np.roll(values, 1), results)):
+            if hits > most and hits >= _TIMES_CHANCE * np.count_nonzero(
+                self.tolerance.matches(np.roll(values, 1), results)
+            ):
                 best, most = formula, hits
         return (best, most / len(rows)) if best else None
 
@@ -96,7 +98,9 @@ class Search:
             ratios = results / values.reshape(shape)
             hits = (np.abs(ratios[1:] / ratios[:-1] - 1) <= slack.reshape(shape)).sum(axis=0, dtype=np.int16)
             place, inputs = self._best_inputs(hits)
-            if hits[place] >= max(3, (slack > 0).sum() / 3) and (scaled := self._fit_factor(Formula(form, inputs), more_rows)):
+            if hits[place] >= max(3, (slack > 0).sum() / 3) and (
+                scaled := self._fit_factor(Formula(form, inputs), more_rows)
+            ):
                 yield scaled
 
     def _fit_factor(self, formula: Formula, rows: Ints) -> tuple[float, Formula] | None:

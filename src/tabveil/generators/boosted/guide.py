@@ -52,7 +52,12 @@ class Guide:
 
 
 def _linear(
-    terms: Sequence[int], weights: Floats, intercept: float, codings: Sequence[Coding], codes: Sequence[Array], rows: int
+    terms: Sequence[int],
+    weights: Floats,
+    intercept: float,
+    codings: Sequence[Coding],
+    codes: Sequence[Array],
+    rows: int,
 ) -> Floats:
     total = np.full(rows, intercept)
     for term, weight in zip(terms, weights, strict=True):
@@ -77,7 +82,9 @@ def learn_guide(
     weights, intercept = _ridge(design, scores[train])
     linear = _linear(terms, weights, intercept, codings, codes, len(scores))
 
-    def boost(last: Floats, labels: Floats, start: Floats, params: dict[str, object], rounds: int, gain: float) -> tuple[Forest, Floats]:
+    def boost(
+        last: Floats, labels: Floats, start: Floats, params: dict[str, object], rounds: int, gain: float
+    ) -> tuple[Forest, Floats]:
         inputs = np.column_stack([features, score_codes(last)])
         batches = (Batch(inputs[rows], labels[rows], start[rows]) for rows in (train, check))
         forest = grow([*kinds, SQUASHED], next(batches), next(batches), params, rounds, gain)

@@ -117,7 +117,9 @@ class Bins:
         size = max(_MIN_BIN, mass[~heavy].sum() / max(1, most - heavy.sum()))
         own = np.flatnonzero(heavy)
         runs = np.unique(np.concatenate([[0, len(values)], own, own + 1]))
-        starts = np.concatenate([[0], *(a + _cuts(mass[a:b], size, a == 0, b == len(values)) for a, b in pairwise(runs))])
+        starts = np.concatenate(
+            [[0], *(a + _cuts(mass[a:b], size, a == 0, b == len(values)) for a, b in pairwise(runs))]
+        )
         starts = np.unique(starts[starts < len(values)])
         # A light bin reaches up to its neighbours, so that the real values around its smoothed ones fall into it.
         low = np.where(heavy[starts], values[starts], _next(field, np.append(-np.inf, values)[starts], 1))

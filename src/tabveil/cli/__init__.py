@@ -1,0 +1,71 @@
+"""The command line: arguments, progress bars and messages. Each command calls the function of its name."""
+
+import os
+import signal
+import sys
+import traceback
+from pathlib import Path
+from typing import Annotated, NoReturn
+
+import typer
+
+import tabveil
+from tabveil.cli import evaluating, modelling, releasing
+from tabveil.cli.terminal import complain
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+for command in (releasing.demo, releasing.run, modelling.schema, modelling.fit, modelling.sample, evaluating.evaluate):
+    app.command()(command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"tabveil {tabveil.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Turn a sensitive table into a synthetic one, with evidence of its fidelity, usefulness and privacy risk."""
+
+
+class _Stopped(BaseException):
+    """Ctrl-C or a termination signal. Unlike KeyboardInterrupt, the argument parser lets it through."""
+
+
+def _stop(number: int, frame: object) -> NoReturn:
+    signal.signal(number, signal.SIG_IGN)  # A second Ctrl-C must not interrupt the clearing up.
+    raise _Stopped(number)
+
+
+def main() -> None:
+    """Run a command, and turn whatever goes wrong into one message."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, _stop)
+    try:
+        app(prog_name="tabveil")
+    except _Stopped as stop:
+        _leave("Stopped. Nothing partial was written.", 128 + stop.args[0])
+    except tabveil.TabveilError as error:
+        _leave(f"Error: {error}", 2)
+    except MemoryError:
+        _leave("Error: There is not enough memory. Use fewer rows or columns, or --jobs 1.", 2)
+    except Exception as error:
+        if os.environ.get("TABVEIL_DEBUG"):
+            raise
+        # A library's own message may quote a cell, so only its type and place are shown.
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        _leave(
+            f"Error: Tabveil met an unexpected {type(error).__name__} at {Path(place.filename).name}:{place.lineno}. "
+            "Please report it. TABVEIL_DEBUG=1 shows the traceback, which may quote your data.",
+            1,
+        )
+
+
+def _leave(message: str, status: int) -> NoReturn:
+    """Exit without waiting for the threads that are still fitting."""
+    complain(message)
+    sys.stderr.flush()
+    os._exit(status)

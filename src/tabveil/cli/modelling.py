@@ -1,0 +1,72 @@
+"""The commands `schema`, `fit` and `sample`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import tabveil
+from tabveil.cli import options
+from tabveil.cli.terminal import progress_bar, say
+
+
+def schema(
+    data: options.Data,
+    out: Annotated[Path | None, Option(metavar="FILE", help="The file to write.", show_default="print it")] = None,
+    target: options.Target = None,
+    unit: options.Unit = None,
+    schema: options.Schema = None,
+    overwrite: options.Overwrite = False,
+    quiet: options.Quiet = False,
+) -> None:
+    """Infer each column's kind, as TOML to review and edit."""
+    inferred = tabveil.infer_schema(data, schema=schema, target=target, unit=unit, out=out, overwrite=overwrite)
+    if out is None:
+        print(inferred.to_toml(), end="")
+    elif not quiet:
+        say(f"Wrote {out}. Edit what is wrong, and pass it as --schema.")
+
+
+def fit(
+    data: options.Data,
+    out: Annotated[Path, Option(metavar="MODEL", help="The model file to write.")],
+    target: options.Target = None,
+    unit: options.Unit = None,
+    schema: options.Schema = None,
+    generator: options.Generator = None,
+    set_: options.Set = None,
+    seed: options.Seed = 0,
+    jobs: options.Jobs = None,
+    quiet: options.Quiet = False,
+) -> None:
+    """Fit a model to every row, without an audit."""
+    with progress_bar(quiet) as progress:
+        tabveil.fit(
+            data,
+            generator=generator,
+            settings=options.pairs("--set", set_),
+            schema=schema,
+            target=target,
+            unit=unit,
+            out=out,
+            seed=seed,
+            jobs=jobs,
+            progress=progress,
+        )
+    if not quiet:
+        say(f"Wrote {out}. It has no formal guarantee, so keep it as private as the real table.")
+
+
+def sample(
+    model: Annotated[Path, Argument(metavar="MODEL", help="A model from `fit` or `run`.", show_default=False)],
+    out: Annotated[Path, Option(metavar="FILE", help="The table to write. Its name sets its format.")],
+    rows: options.Rows = None,
+    seed: Annotated[int | None, Option(metavar="N", help="One seed gives one output.", show_default="fresh")] = None,
+    jobs: options.Jobs = None,
+    quiet: options.Quiet = False,
+) -> None:
+    """Draw new rows from a model, without an audit."""
+    with progress_bar(quiet) as progress:
+        frame = tabveil.sample(model, rows, out=out, seed=seed, jobs=jobs, progress=progress)
+    if not quiet:
+        say(f"Wrote {len(frame):,} rows to {out}. They are not audited: `tabveil run` releases audited rows.")

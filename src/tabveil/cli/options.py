@@ -1,0 +1,33 @@
+"""The options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from tabveil.errors import InputError
+
+Data = Annotated[Path, Argument(metavar="DATA", help="The real table.", show_default=False)]
+Folder = Annotated[Path, Option(metavar="DIR", help="The folder to write into.")]
+Schema = Annotated[Path | None, Option(metavar="FILE", help="A schema.toml that overrides what is inferred.")]
+Target = Annotated[str | None, Option(metavar="COLUMN", help="The column that analysts will predict.")]
+Unit = Annotated[str | None, Option(metavar="COLUMN", help="The person or host that several rows belong to.")]
+Generator = Annotated[str | None, Option(metavar="NAME", help="The generator.", show_default="boosted")]
+Set = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="A generator setting. May be repeated.")]
+Rows = Annotated[int | None, Option(metavar="N", help="The rows to make.", show_default="as many as the real table")]
+Seed = Annotated[int, Option(metavar="N", help="One seed gives one output.")]
+Jobs = Annotated[int | None, Option(metavar="N", help="The cores to use.", show_default="all")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier result.")]
+Quiet = Annotated[bool, Option("--quiet", help="Show only warnings and errors.")]
+
+
+def pairs(option: str, texts: list[str] | None) -> dict[str, str]:
+    """Split each KEY=VALUE.
+
+    >>> pairs("--set", ["draws = independent"])
+    {'draws': 'independent'}
+    """
+    parts = [text.partition("=") for text in texts or ()]
+    if not all(sign for _, sign, _ in parts):
+        raise InputError(f"Each {option} needs a name and a value, joined by '='.")
+    return {key.strip(): value.strip() for key, _, value in parts}

@@ -1,0 +1,77 @@
+"""The commands `run` and `demo`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+import tabveil
+from tabveil.cli import options
+from tabveil.cli.terminal import complain, progress_bar, say, summarise
+
+HELD_BACK = 3
+
+
+def run(
+    data: options.Data,
+    out: options.Folder,
+    target: options.Target = None,
+    unit: options.Unit = None,
+    schema: options.Schema = None,
+    generator: options.Generator = None,
+    set_: options.Set = None,
+    rows: options.Rows = None,
+    require: Annotated[
+        Literal["pass", "review"], typer.Option(case_sensitive=False, help="The least verdict that reaches share/.")
+    ] = "review",
+    seed: options.Seed = 0,
+    jobs: options.Jobs = None,
+    overwrite: options.Overwrite = False,
+    quiet: options.Quiet = False,
+) -> None:
+    """Make a synthetic table, audit it, and write DIR/share and DIR/private."""
+    with progress_bar(quiet) as progress:
+        release = tabveil.run(
+            data,
+            out,
+            generator=generator,
+            settings=options.pairs("--set", set_),
+            schema=schema,
+            target=target,
+            unit=unit,
+            rows=rows,
+            require=require,
+            overwrite=overwrite,
+            seed=seed,
+            jobs=jobs,
+            progress=progress,
+        )
+    _close(release, out, quiet)
+
+
+def demo(
+    out: options.Folder = Path("demo"),
+    seed: options.Seed = 0,
+    jobs: options.Jobs = None,
+    overwrite: options.Overwrite = False,
+    quiet: options.Quiet = False,
+) -> None:
+    """Try `run` on a simulated biobank. Needs no file."""
+    with progress_bar(quiet) as progress:
+        release = tabveil.demo(out, overwrite=overwrite, seed=seed, jobs=jobs, progress=progress)
+    if not quiet:
+        say("The input was a simulated biobank: no real people.")
+    _close(release, out, quiet)
+
+
+def _close(release: tabveil.Release, out: Path, quiet: bool) -> None:
+    summarise(release.report, quiet)
+    if not quiet:
+        if not release.held_back:
+            say(f"{'To share' if release.verdict == 'pass' else 'To share only after review'}: {release.path}")
+        say(f"Keep private: {out / 'private' / 'report.html'}, with the model and the schema beside it")
+    if release.held_back:
+        complain(f"Held back: the synthetic table is in {release.path}, and must not be shared as it is.")
+        raise typer.Exit(HELD_BACK)

@@ -1,0 +1,60 @@
+"""Progress bars on standard error, and summaries on standard output. Users' text is never read as markup."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, TextColumn, TimeElapsedColumn
+from rich.progress import Progress as Bars
+
+if TYPE_CHECKING:
+    from tabveil import Report
+    from tabveil.workers import Progress
+
+_STYLES = {"pass": "bold green", "review": "bold yellow", "fail": "bold red"}
+
+
+def _console(stderr: bool) -> Console:
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def say(text: str, style: str | None = None) -> None:
+    _console(stderr=False).print(text, style=style)
+
+
+def complain(text: str) -> None:
+    _console(stderr=True).print(text, style="bold")
+
+
+@contextmanager
+def progress_bar(quiet: bool) -> Iterator[Progress | None]:
+    """Show one bar for the current stage, or in a log one line for each stage."""
+    if quiet:
+        yield None
+        return
+    console = _console(stderr=True)
+    columns = (TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
+    with Bars(*columns, console=console, transient=True, disable=not console.is_terminal) as bars:
+        task = bars.add_task("Starting", total=None)
+
+        def show(stage: str, done: int, total: int) -> None:
+            if not console.is_terminal and stage != bars.tasks[0].description:
+                console.print(f"{stage}...")
+            if not done:
+                bars.reset(task)
+            bars.update(task, description=stage, completed=done, total=total)
+
+        yield show
+
+
+def summarise(report: Report, quiet: bool) -> None:
+    """Give the verdict and the headline scores. Anything but a pass is announced even when quiet."""
+    verdict, *rest = repr(report).splitlines()
+    if not quiet:
+        say(f"{verdict} ({report._record.guarantee})", _STYLES[report.verdict])
+        say("\n".join(f"  {line}" for line in rest))
+    elif report.verdict != "pass":
+        complain(f"{verdict}. {' '.join(report.reasons)}")

@@ -1,0 +1,66 @@
+"""Attack statistics with their one-sided 95% bounds."""
+
+from math import sqrt
+
+import numpy as np
+
+from tabveil.evaluation.learners import placements
+from tabveil.evaluation.results import Estimate
+from tabveil.stored import Floats
+
+Z = 1.6448536269514722
+_RESAMPLES = 200
+
+
+def wilson(successes: int, trials: int) -> Estimate:
+    centre = (successes + Z**2 / 2) / (trials + Z**2)
+    half = Z * sqrt(successes * (trials - successes) / trials + Z**2 / 4) / (trials + Z**2)
+    return Estimate(value=successes / trials, low=max(0, centre - half), high=min(1, centre + half))
+
+
+def excess_risk(member_hits: int, members: int, control_hits: int, controls: int) -> Estimate | None:
+    """Give (a − c) / (1 − c) for success rates a and c, or None if every control was hit.
+
+    That is one minus the ratio of the miss rates, whose bounds are Koopman's (1984) score interval.
+
+    >>> round(excess_risk(60, 100, 20, 100).value, 3)
+    0.5
+    """
+    x, y = members - member_hits, controls - control_hits
+    if y == 0:
+        return None
+
+    def z_score(ratio: float) -> float:
+        a, b = (members + controls) * ratio, (members + y) * ratio + x + controls
+        rate = (b - sqrt(max(0.0, b * b - 4 * a * (x + y)))) / (2 * a)  # The likeliest control rate under this ratio.
+        variance = ratio * rate * (1 - ratio * rate) / members + ratio**2 * rate * (1 - rate) / controls
+        return (x / members - ratio * y / controls) / sqrt(max(variance, 1e-300))
+
+    def ratio_at(z: float) -> float:
+        low, high = 1e-9, 1e9
+        for _ in range(60):
+            middle = sqrt(low * high)
+            low, high = (middle, high) if z_score(middle) > z else (low, middle)
+        return low
+
+    return Estimate(value=1 - (x / members) / (y / controls), low=1 - ratio_at(-Z), high=1 - ratio_at(Z))
+
+
+def auc_estimate(members: Floats, controls: Floats) -> Estimate:
+    """Bound the AUC by the variance of DeLong, DeLong and Clarke-Pearson (1988)."""
+    above, below = placements(members, controls), placements(controls, members)
+    value, half = float(above.mean()), Z * sqrt(above.var(ddof=1) / len(above) + below.var(ddof=1) / len(below))
+    return Estimate(value=value, low=max(0, value - half), high=min(1, value + half))
+
+
+def true_positive_rate(members: Floats, controls: Floats, false_positives: float, rng: np.random.Generator) -> Estimate:
+    """Give the share of members above the score that this share of controls exceed, with bootstrap bounds."""
+
+    def rate(members: Floats, controls: Floats) -> float:
+        return float((members > np.quantile(controls, 1 - false_positives, method="higher")).mean())
+
+    resampled = [
+        rate(rng.choice(members, len(members)), rng.choice(controls, len(controls))) for _ in range(_RESAMPLES)
+    ]
+    low, high = np.quantile(resampled, [0.05, 0.95])
+    return Estimate(value=rate(members, controls), low=low, high=high)

@@ -1,0 +1,139 @@
+"""The main job: set controls aside, fit, sample, evaluate, and write what may leave apart from what may not."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import pandas as pd
+
+from tabveil.cohorts import simulate_biobank
+from tabveil.columns import SchemaLike, as_schema, schema_paths
+from tabveil.errors import unknown
+from tabveil.evaluation import Rows, choose_controls, evaluate_rows
+from tabveil.evaluation.record import Making, Record
+from tabveil.evaluation.results import Verdict
+from tabveil.files import Data, check_folder, open_source, staged_folder, write_file
+from tabveil.generators import choose
+from tabveil.model import Model, check_rows, check_size, fit_source
+from tabveil.pages import share_note
+from tabveil.report import Report
+from tabveil.workers import Progress, open_workers
+
+_ENTRIES = ("share", "private")
+_ACCEPTED: dict[str, tuple[Verdict, ...]] = {"pass": ("pass",), "review": ("pass", "review")}
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Release:
+    """What `run` made."""
+
+    synthetic: pd.DataFrame
+    report: Report
+    model: Model
+    held_back: bool
+    """True if the verdict kept the table out of share/."""
+    path: Path | None
+    """The synthetic table's file, if `out` was given."""
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.report.verdict
+
+    def __repr__(self) -> str:
+        return f"<tabveil.Release: {len(self.synthetic):,} rows, {self.verdict}{', held back' * self.held_back}>"
+
+    def _repr_html_(self) -> str:
+        return self.report._repr_html_()
+
+
+def run(
+    data: Data,
+    out: str | os.PathLike[str] | None = None,
+    *,
+    generator: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    schema: SchemaLike = None,
+    target: str | int | None = None,
+    unit: str | int | None = None,
+    rows: int | None = None,
+    require: Literal["pass", "review"] = "review",
+    overwrite: bool = False,
+    seed: int = 0,
+    jobs: int | None = None,
+    progress: Progress | None = None,
+) -> Release:
+    """Make a synthetic table and audit it against real rows that the generator never saw.
+
+    The table goes into `out`/share if its verdict is at least `require`, and else into `out`/private.
+    """
+    method, declared = choose(generator, settings), as_schema(schema)
+    folder = None if out is None else Path(out).expanduser()
+    if require not in _ACCEPTED:
+        raise unknown("verdict to require named", require, _ACCEPTED)
+    with open_workers(jobs, progress) as workers:
+        with workers.step("Reading"):
+            source = open_source(data)
+        if folder:
+            check_folder(folder, _ENTRIES, [*source.paths, *schema_paths(schema)], overwrite)
+        check_size(source)
+        count = len(source.frame) if rows is None else check_rows(rows)
+        target, unit = source.column(target), source.column(unit)
+
+        is_control = choose_controls(source.frame, unit, seed)
+        members, controls = source.take(~is_control), source.take(is_control)
+        model = fit_source(members, method, declared, target, unit, seed, workers)
+        synthetic = model._sample(count, seed, workers)
+        with workers.step("Aligning"):
+            aligned = Rows.align(
+                members.frame, open_source(synthetic).frame, controls.frame, model.schema, target, unit
+            )
+        evaluation = evaluate_rows(aligned, seed, workers)
+
+        making = Making(
+            generator=method.name, summary=method.summary, settings=model.settings, withheld=model._description.withheld
+        )
+        is_simulated = isinstance(data, pd.DataFrame) and data.attrs.get(_SIMULATED, False)
+        report = Report(
+            evaluation, Record.of(source, model.schema, unit, seed, making=making, is_simulated=is_simulated)
+        )
+        held_back = report.verdict not in _ACCEPTED[require]
+        place = Path(
+            "private" if held_back else "share", "synthetic" + (source.format.suffix if source.format else ".csv")
+        )
+        release = Release(synthetic, report, model, held_back, folder / place if folder else None)
+        if folder:
+            with workers.step("Writing"), staged_folder(folder, _ENTRIES) as staged:
+                _write(release, staged, place)
+    return release
+
+
+def _write(release: Release, folder: Path, place: Path) -> None:
+    private = folder / "private"
+    private.mkdir(0o700)
+    release.report._write(private)
+    release.model.schema.save(private / "schema.toml")
+    release.model.save(private / "model.tabveil")
+    if not release.held_back:
+        (folder / "share").mkdir()
+        note = share_note(release.report._record, place.name, *release.synthetic.shape)
+        (folder / "share" / "README.md").write_text(note, encoding="utf-8")
+    write_file(release.synthetic, folder / place, release.model._description.format)
+
+
+_SIMULATED = "tabveil.simulated"
+
+
+def demo(
+    out: str | os.PathLike[str] | None = None,
+    *,
+    overwrite: bool = False,
+    seed: int = 0,
+    jobs: int | None = None,
+    progress: Progress | None = None,
+) -> Release:
+    """Do what `run` does, on a simulated biobank of 20,000 people."""
+    people = simulate_biobank()
+    people.attrs[_SIMULATED] = True
+    return run(people, out, target="died", overwrite=overwrite, seed=seed, jobs=jobs, progress=progress)
