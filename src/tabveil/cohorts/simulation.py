@@ -39,7 +39,7 @@ def simulate_biobank(people: int = 20_000, seed: int = 0) -> pd.DataFrame:
     male = happens(-0.05)
     age = rng.triangular(25, 52, 80, people).astype(int)
     older = (age - 52) / 11
-    visit = np.busday_offset("2005-01-03", rng.integers(0, 2860, people))
+    visit = np.busday_offset(np.datetime64("2005-01-03"), rng.integers(0, 2860, people))
     schooling = np.digitize(noise(1) - 0.35 * older, [-0.8, 0.45])
     ever_smoked = happens(0.1 + 0.2 * older - 0.4 * schooling)
     smokes = ever_smoked & happens(-0.3 - 0.4 * older)

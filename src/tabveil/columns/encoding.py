@@ -32,6 +32,8 @@ class EncodedColumn(Frozen):
         """Return to the input's type, or to the nearest one that can hold the cells."""
         if self.dtype == "object":
             return cells.astype(object).where(cells.notna(), None)
+        if self.dtype == "bool" and cells.hasnans:  # A plain cast would turn the gaps into false.
+            return cells.astype("boolean")
         try:
             return cells.astype(pd.api.types.pandas_dtype(self.dtype))
         except (TypeError, ValueError, OverflowError, NotImplementedError):

@@ -86,7 +86,8 @@ class Schema:
         """Infer every column that is not declared."""
         for name in self.columns:
             if name not in frame.columns:
-                raise InputError(f"The schema names a column that the table lacks. {unknown('column', name, frame)}")
+                advice = unknown("column", name, frame.columns)
+                raise InputError(f"The schema names a column that the table lacks. {advice}")
         guesses = {
             each.name: _guess(each) for each in self.examine(frame, target, unit) if each.name not in self.columns
         }

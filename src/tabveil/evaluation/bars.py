@@ -56,7 +56,7 @@ def _edges(values: Floats, units: Ints | None, field: Numbers, min_count: int) -
         holders = count_holders(_place(values, edges), len(edges) + 2, units)[:-1]
         if holders.min() >= min_count:
             break
-        edges = np.delete(edges, min(holders.argmin(), len(edges) - 1))
+        edges = np.delete(edges, min(int(holders.argmin()), len(edges) - 1))
     return edges
 
 

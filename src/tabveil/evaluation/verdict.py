@@ -9,7 +9,8 @@ def decide(privacy: Privacy) -> tuple[Verdict, tuple[str, ...]]:
 
     def flagged(outcome: Verdict) -> list[str]:
         return [
-            f"{attack.title}: {attack.statistic} is {attack.estimate.value:.3f}, where {attack.neutral:g} means no leakage."
+            f"{attack.title}: {attack.statistic} is {attack.estimate.value:.3f}, "
+            f"where {attack.neutral:g} means no leakage."
             for attack in privacy.attacks
             if attack.outcome == outcome and attack.estimate
         ]

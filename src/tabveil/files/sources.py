@@ -75,7 +75,7 @@ def open_source(data: Data) -> Source:
     names = pd.Index([str(label) for label in frame.columns])
     if names.has_duplicates:
         raise InputError(f"Two columns are named {names[names.duplicated()][0]!r}. Rename one of them.")
-    labels = tuple(label if type(label) is int else str(label) for label in frame.columns.tolist())
+    labels = tuple(label if type(label) is int else str(label) for label in list[Any](frame.columns.tolist()))
     frame = frame.set_axis(names, axis=1).reset_index(drop=True)
     frame.attrs = {}
     return Source(frame, labels, found, paths)

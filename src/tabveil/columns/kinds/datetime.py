@@ -38,21 +38,21 @@ def _parse(texts: pd.Index, pattern: str) -> pd.DatetimeIndex:
 
 def _find_format(column: Column) -> str | None:
     """Give the pattern that reads nearly all of a column's text, or None if it is not dates."""
-    if column.holds != "string":
+    if column.holds != "string" or not column.present:
         return None
     probe = np.linspace(0, len(column.values) - 1, min(len(column.values), 200), dtype=int)
     likely = matches(column.texts.take(probe), _LOOKS_LIKE_A_DATE)
     if likely.mean() < 0.5:
         return None
     sample = column.values[probe[likely]]
-    read = {pattern: int(_parse(sample, pattern).notna().sum()) for pattern in _FORMATS if _may_fit(pattern, sample[0])}
+    read = {pattern: len(_parse(sample, pattern).dropna()) for pattern in _FORMATS if _may_fit(pattern, sample[0])}
     if not read or max(read.values()) < 0.9 * len(sample):
         return None
     best = max(read, key=lambda pattern: read[pattern])
     swapped = best.replace("%d", "\0").replace("%m", "%d").replace("\0", "%m")
     if swapped not in _FORMATS:
         return best
-    first, second = (int(_parse(column.values, pattern).notna().sum()) for pattern in (best, swapped))
+    first, second = (len(_parse(column.values, pattern).dropna()) for pattern in (best, swapped))
     if first == second:
         raise InputError(
             f"The dates in column {column.name!r} could have the day or the month first. In a schema file, give it "
@@ -91,7 +91,7 @@ class DateTimeCodec(MeasureCodec):
     def write(self, numbers: Floats) -> pd.Series:
         whole = np.floor(np.nan_to_num(numbers))
         micros = whole.astype(np.int64) * 10**6 + np.rint((np.nan_to_num(numbers) - whole) * 1e6).astype(np.int64)
-        times = pd.Series(micros.astype("datetime64[us]")).mask(np.isnan(numbers))
+        times: pd.Series[pd.Timestamp] = pd.Series(micros.astype("datetime64[us]")).mask(np.isnan(numbers))
         if self.cells == "date":
             return times.dt.date.astype(object).where(times.notna(), None)
         if self.format and self.cells == "text":
@@ -104,7 +104,7 @@ class DateTimeCodec(MeasureCodec):
         if "%z" in pattern:
             times = times.dt.tz_localize("UTC")
         before, found, after = pattern.partition("%f")
-        texts = times.dt.strftime(before)
+        texts: pd.Series[str] = times.dt.strftime(before)
         if found:
             texts += times.dt.strftime("%f").str[: self.fraction].str.ljust(self.fraction, "0")
         return texts + times.dt.strftime(after) if after else texts

@@ -56,7 +56,7 @@ def decimals_of(numbers: Floats, holders: Ints, min_count: int) -> int | None:
     allowed = min(min_count - 1, 0.01 * holders.sum())
     largest = np.abs(numbers).max(initial=0)
     for decimals in range(13):
-        if decimals and largest * 10.0**decimals >= _EXACT:
+        if decimals and largest >= _EXACT / 10.0**decimals:
             break
         if holders[np.round(numbers, decimals) != numbers].sum() <= allowed:
             return decimals
@@ -152,7 +152,7 @@ def _learn(column: Column, kind: Measure, decimals: int | None) -> NumberCodec:
     elif holds == "integer":
         limits = np.iinfo(np.uint64 if numbers.max(initial=0) > 2**63 else np.int64)
         if pd.api.types.is_integer_dtype(column.series.dtype):
-            limits = np.iinfo(getattr(column.series.dtype, "numpy_dtype", column.series.dtype))
+            limits = np.iinfo(str(getattr(column.series.dtype, "numpy_dtype", column.series.dtype)))
         middle = float(np.median(numbers)) if len(numbers) else 0.0
         origin = int(middle) >> 50 << 50 if abs(middle) >= _EXACT / 2 else 0
         codec = codec.model_copy(update={"cells": "int", "origin": origin, "limits": (limits.min, limits.max)})

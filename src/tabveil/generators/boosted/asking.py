@@ -18,7 +18,7 @@ _LEAN_LIMIT = 8.0
 
 
 def logistic(scores: Floats) -> Floats:
-    return 1 / (1 + np.exp(-scores.clip(-CERTAIN, CERTAIN)))
+    return np.asarray(1 / (1 + np.exp(-scores.clip(-CERTAIN, CERTAIN))))
 
 
 @dataclass(frozen=True)

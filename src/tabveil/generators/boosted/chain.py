@@ -14,7 +14,7 @@ from tabveil.generators.boosted.forest import Forest
 from tabveil.generators.boosted.guide import Guide
 from tabveil.generators.boosted.outcomes import Levels, Values
 from tabveil.generators.boosted.questions import OPEN, Questions, answer_systematically
-from tabveil.stored import Array
+from tabveil.stored import Array, Ints
 
 
 def stack_codes(codes: Sequence[Array], inputs: Sequence[int], rows: int) -> Array:
@@ -61,7 +61,8 @@ class Chain:
         expected = step.guide.predict(self.codings, codes, features) if step.guide else None
         asker = Asker(step.questions, isinstance(step.outcomes, Levels), expected)
         forest = step.forest.bind(features, len(asker.kinds))
-        rows, nodes = np.arange(count), np.zeros(count, np.int32)
+        rows: Ints = np.arange(count)
+        nodes: Ints = np.zeros(count, np.int32)
         while len(rows):
             answers = step.questions.settled(allowed, rows, nodes)
             is_open = np.flatnonzero(answers == OPEN)

@@ -58,7 +58,7 @@ class Search:
             if hits > most and hits >= _TIMES_CHANCE * np.count_nonzero(
                 self.tolerance.matches(np.roll(values, 1), results)
             ):
-                best, most = formula, hits
+                best, most = formula, int(hits)
         return (best, most / len(rows)) if best else None
 
     def _results(self, form: str, rows: Ints) -> Floats:

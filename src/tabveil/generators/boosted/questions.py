@@ -91,7 +91,7 @@ class Questions:
     def expand(self, outcomes: Ints, allowed: Allowed | None) -> Examples:
         """Follow each row to its outcome. Rows whose outcome is negative are left out."""
         rows = np.flatnonzero(outcomes >= 0) if len(self) else np.empty(0, np.int64)
-        nodes = np.zeros(len(rows), np.int32)
+        nodes: Ints = np.zeros(len(rows), np.int32)
         levels = [(rows[:0], nodes[:0], np.empty(0, bool))]
         while len(rows):
             answers = outcomes[rows] >= self.cut[nodes]

@@ -1,0 +1,72 @@
+import numpy as np
+import pandas as pd
+import pytest
+from tables import patients
+
+import tabveil
+
+
+@pytest.fixture(scope="module")
+def real():
+    return patients(3000)
+
+
+@pytest.fixture(scope="module")
+def synthetic(real):
+    return tabveil.fit(real).sample(seed=0)
+
+
+def test_correlations_are_kept(real, synthetic):
+    def correlations(frame):
+        return frame.assign(male=frame.sex == "male", ill=frame.diabetes == "yes").corr(numeric_only=True)
+
+    assert (correlations(real) - correlations(synthetic)).abs().max(axis=None) < 0.12
+
+
+def test_skip_logic_is_kept(synthetic):
+    assert (synthetic.packs.notna() == synthetic.smoker).mean() > 0.99
+
+
+def test_a_rounded_formula_is_found(synthetic):
+    assert ((synthetic.weight / (synthetic.height / 100) ** 2 - synthetic.bmi).abs() < 0.051).mean() > 0.99
+
+
+def test_systematic_draws_keep_totals(real, synthetic):
+    assert abs((synthetic.sex == "male").sum() - (real.sex == "male").sum()) <= 12
+
+
+def test_independent_draws_keep_sampling_noise():
+    model = tabveil.fit(pd.DataFrame({"coin": ["heads", "tails"] * 100}), settings={"draws": "independent"})
+    assert 3.5 < np.std([(model.sample(100, seed=seed).coin == "heads").sum() for seed in range(60)]) < 6.5
+
+
+def test_flow_rules_hold_without_being_declared():
+    rng = np.random.default_rng(0)
+    packets = [rng.integers(40, 1500, count) for count in rng.geometric(0.2, 3000)]
+    real = pd.DataFrame([(p.mean(), p.min(), p.max(), p.sum(), len(p)) for p in packets])
+    real.columns = ["average", "least", "most", "total", "packets"]
+    flows = tabveil.fit(real).sample(seed=0)
+    assert np.isclose(flows.average, flows.total / flows.packets).mean() > 0.99
+    assert (flows.least <= flows.most).mean() > 0.99
+    assert (flows.least == flows.most)[flows.packets == 1].mean() > 0.95
+
+
+def test_a_formula_keeps_its_rate_of_exceptions():
+    rng = np.random.default_rng(0)
+    bill = rng.lognormal(7, 1, 3000).round(2)
+    paid = np.where(rng.random(3000) < 0.4, bill, rng.lognormal(5, 1, 3000).round(2))
+    synthetic = tabveil.fit(pd.DataFrame({"bill": bill, "paid": paid})).sample(seed=0)
+    assert (synthetic.bill == synthetic.paid).mean() == pytest.approx(0.4, abs=0.04)
+
+
+def test_screening_finds_the_one_column_that_matters():
+    rng = np.random.default_rng(0)
+    real = pd.DataFrame(rng.integers(0, 2, (1500, 40))).add_prefix("noise")
+    real["effect"] = rng.normal(10 * real.noise31).round(1)
+    synthetic = tabveil.fit(real).sample(seed=0)
+    assert synthetic.effect.corr(synthetic.noise31) > 0.95
+
+
+def test_the_number_of_jobs_changes_nothing(real):
+    one, two = (tabveil.fit(real, jobs=jobs).sample(20_000, seed=3, jobs=jobs) for jobs in (1, 2))
+    pd.testing.assert_frame_equal(one, two, check_exact=True)
