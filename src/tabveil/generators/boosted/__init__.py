@@ -8,7 +8,7 @@ from tabveil.generators.base import Generator
 from tabveil.generators.boosted.boosting import load_lightgbm
 from tabveil.generators.boosted.chain import Chain, Step
 from tabveil.generators.boosted.fitting import ColumnFit, Effort
-from tabveil.generators.boosted.order import choose_order
+from tabveil.generators.boosted.order import Plan, plan
 from tabveil.generators.boosted.training import Training
 from tabveil.seeds import stream
 from tabveil.workers import Workers
@@ -25,12 +25,13 @@ class Boosted(Generator):
     def fit(self, table: Table, seed: int, workers: Workers) -> Chain:
         load_lightgbm()
         training = Training.prepare(table.take(stream(seed, "shuffle").permutation(table.rows)), workers)
-        order = choose_order(training, seed, workers)
+        planned = plan(training, seed, workers)
         # The last columns cost most, so starting with them leaves small pieces to even out the end.
-        places = range(len(order))[::-1]
-        steps = workers.map("Fitting", partial(_fit_step, training, order, Effort(), seed), places)
+        places = range(len(planned.order))[::-1]
+        steps = workers.map("Fitting", partial(_fit_step, training, planned, Effort(), seed), places)
         return Chain(tuple(training.codings), tuple(reversed(steps)), self.draws == "systematic")
 
 
-def _fit_step(training: Training, order: list[int], effort: Effort, seed: int, place: int) -> Step:
-    return ColumnFit(training, order[place], order[:place], effort, stream(seed, "column", order[place])).run()
+def _fit_step(training: Training, planned: Plan, effort: Effort, seed: int, place: int) -> Step:
+    column, earlier = planned.order[place], planned.order[:place]
+    return ColumnFit(training, column, earlier, planned.laws.get(column), effort, stream(seed, "column", column)).run()

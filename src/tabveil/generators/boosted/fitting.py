@@ -11,6 +11,7 @@ from tabveil.generators.boosted.boosting import Batch, gains, grow
 from tabveil.generators.boosted.chain import Step, stack_codes
 from tabveil.generators.boosted.coding import normal_scores
 from tabveil.generators.boosted.forest import Forest
+from tabveil.generators.boosted.formulas import Formula
 from tabveil.generators.boosted.guide import Guide, learn_guide
 from tabveil.generators.boosted.marginal import Bins
 from tabveil.generators.boosted.orderings import find_orderings
@@ -21,6 +22,7 @@ from tabveil.stored import Array, Floats, Ints, Mask
 
 _CLASSIFIER = {"objective": "binary", "max_delta_step": 4, "min_sum_hessian_in_leaf": 0.05}
 _SCREEN_EXAMPLES = 20_000
+_CANDIDATES, _FORMULA_COLUMNS = 128, 32
 _HELD_OUT = 0.1
 _LEAST_GUIDED_BINS = 4
 
@@ -43,6 +45,7 @@ class ColumnFit:
     training: Training
     column: int
     earlier: Sequence[int]
+    law: Formula | None
     effort: Effort
     rng: np.random.Generator
 
@@ -55,6 +58,7 @@ class ColumnFit:
         prior = Prior.learn(questions, examples, np.zeros(len(examples)))
         unsure = examples.take(np.abs(prior.intercept[examples.nodes]) < CERTAIN)
         candidates = [index for index in self.earlier if self.training.columns[index].distinct > 1]
+        candidates = self.training.nearest(self.column, candidates, _CANDIDATES)
         held_out = self._held_out()
         if not candidates or held_out[unsure.rows].all() or not held_out[unsure.rows].any():
             return Step(self.column, outcomes, questions, (), None, prior, Forest.parse(""))
@@ -92,8 +96,11 @@ class ColumnFit:
         if own.marginal.is_empty:
             always_missing = Values(True, (), (), own.marginal, Bins(nothing, nothing), nothing, own.span)
             return always_missing, np.zeros(table.rows, int), np.ones(1)
-        formulas = self.training.search(self.column, self.earlier, self.rng).find_all()
-        orderings = find_orderings(own.array, self.training.numbers(self.earlier), self.rng)
+        laws, numbers = (self.law,) if self.law else (), list(self.training.numbers(self.earlier))
+        among = [*self.training.nearest(self.column, numbers, _FORMULA_COLUMNS), *(laws[0].inputs if laws else ())]
+        formulas = self.training.search(self.column, among, self.rng).find_all(laws)
+        bounding = self.training.numbers(self.training.nearest(self.column, numbers, _CANDIDATES))
+        orderings = find_orderings(own.array, bounding, self.rng)
         frequent = own.marginal.atoms if formulas else nothing
         has_missing = bool(np.isnan(own.array).any())
         values = Values(has_missing, formulas, orderings, own.marginal, Bins(nothing, nothing), frequent, own.span)

@@ -1,6 +1,6 @@
-"""Formulas: a value that follows from earlier columns. Each is an outcome that applies to some rows, not a law."""
+"""Formulas: a value that follows from earlier columns. Each is an outcome that applies to some rows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,43 +9,76 @@ from tabveil.columns import Numbers
 from tabveil.stored import Array, Floats, Mask
 
 RELATIVE_TOLERANCE = 1e-6
+Arrays = Sequence[Array] | Mapping[int, Floats]
 
 # Each form as a template for the report, and as a function.
 FORMS: dict[str, Callable[..., Floats]] = {
     "{0}": lambda a: a,
     "{0}²": lambda a: a * a,
     "√{0}": np.sqrt,
-    "{0} + {1}": np.add,
-    "{0} − {1}": np.subtract,
-    "{0} / {1}": np.divide,
-    "{0} × {1}": np.multiply,
-    "({0} + {1}) / 2": lambda a, b: (a + b) / 2,
-    "{0} / ({1} − 1)": lambda a, b: a / (b - 1),
-    "|{0} − {1}| / √2": lambda a, b: np.abs(a - b) / np.sqrt(2),
-    "{0} / {1}²": lambda a, b: a / (b * b),
+    "({0} − 1)": lambda a: a - 1,
+    "({0} + {1})": np.add,
+    "({0} − {1})": np.subtract,
+    "|{0} − {1}|": lambda a, b: np.abs(a - b),
+    "({0} + {1} − 1)": lambda a, b: a + b - 1,
+    "({0} × {1})": np.multiply,
 }
 
 
 @dataclass(frozen=True)
-class Formula:
+class Term:
+    """One of the forms, times a weight."""
+
     form: str
     inputs: tuple[int, ...]
-    factor: float = 1.0
+    weight: float = 1.0
 
-    def apply(self, arrays: Sequence[Array] | dict[int, Floats]) -> Floats:
+    def apply(self, arrays: Arrays) -> Floats:
+        return self.weight * FORMS[self.form](*(arrays[index] for index in self.inputs))
+
+    def describe(self, names: Sequence[str]) -> str:
+        text = self.form.format(*(names[index] for index in self.inputs))
+        return text if self.weight == 1 else f"{self.weight:g} × {text}"
+
+
+@dataclass(frozen=True)
+class Formula:
+    """A sum of terms and a constant, perhaps divided by another term."""
+
+    terms: tuple[Term, ...]
+    divisor: Term | None = None
+    constant: float = 0.0
+    truncation: float = 0.0
+    """If not 0, the result is rounded down to a multiple of this."""
+
+    @property
+    def inputs(self) -> tuple[int, ...]:
+        terms = (*self.terms, self.divisor) if self.divisor else self.terms
+        return tuple(dict.fromkeys(index for term in terms for index in term.inputs))
+
+    def apply(self, arrays: Arrays) -> Floats:
         """Give each row's result, or NaN where there is none."""
         with np.errstate(all="ignore"):
-            results = self.factor * FORMS[self.form](*(arrays[index] for index in self.inputs))
+            results = sum((term.apply(arrays) for term in self.terms), start=np.array(self.constant))
+            if self.divisor:
+                results = results / self.divisor.apply(arrays)
+            if self.truncation:
+                results = np.floor(results / self.truncation + 1e-9) * self.truncation
         return np.where(np.isfinite(results), results, np.nan)
 
     def describe(self, names: Sequence[str]) -> str:
         """Spell the formula out.
 
-        >>> Formula("{0} / {1}²", (1, 0), 10000).describe(["height", "weight"])
-        '10000 × (weight / height²)'
+        >>> Formula((Term("{0}", (1,), 10000),), Term("{0}²", (0,))).describe(["height", "weight"])
+        '10000 × weight / height²'
         """
-        text = self.form.format(*(names[index] for index in self.inputs))
-        return text if self.factor == 1 else f"{self.factor:g} × ({text})"
+        parts = [term.describe(names) for term in self.terms] + [f"{self.constant:g}"] * bool(self.constant)
+        text = " + ".join(parts).replace("+ -", "− ").replace("− 1 × ", "− ")
+        if self.divisor:
+            text += f" / {self.divisor.describe(names)}"
+        elif len(parts) == 1 and self.terms[0].weight == 1 and self.terms[0].form.startswith("("):
+            text = text[1:-1]
+        return f"{text}, rounded down" if self.truncation else text
 
 
 @dataclass(frozen=True)

@@ -1,53 +1,94 @@
-"""The order in which columns are generated."""
+"""The order in which columns are generated, and which of them are derived from others by a law."""
 
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
-from tabveil.columns import Numbers
 from tabveil.generators.boosted.formulas import Formula
-from tabveil.generators.boosted.orderings import find_orderings
+from tabveil.generators.boosted.law_search import find_law
 from tabveil.generators.boosted.training import Training
 from tabveil.seeds import stream
 from tabveil.workers import Workers
 
-_PROBE = 16
-_LAW = 0.9
-"""The share of rows that a formula must explain to move its result."""
+_TIGHT_SHARE = 0.1
+_BOUND_ROWS = 5000
 
 
-def choose_order(training: Training, seed: int, workers: Workers) -> list[int]:
-    """Put the columns with fewest distinct values first, but a formula's result after its inputs."""
-    order = sorted(range(len(training.columns)), key=lambda index: training.columns[index].distinct)
-    numbers = list(training.numbers(order))
-    laws = dict(zip(numbers, workers.map("Looking for formulas", partial(_law, training, seed), numbers), strict=True))
-    for column, law in laws.items():
-        if law is None:
-            continue
-        last = max(law.inputs, key=order.index)
-        # A sum can be solved for any of its parts, but a rounded result does not give its inputs back.
-        is_result = laws[last] is None or _spacing(training, column) < _spacing(training, last)
-        if order.index(last) > order.index(column) and is_result:
-            order.remove(column)
-            order.insert(order.index(last) + 1, column)
-    inputs = {index for law in laws.values() if law for index in law.inputs}
-    for column, law in laws.items():
-        if law and max(map(order.index, law.inputs)) < order.index(column):
-            # A result cannot give way to a bound, so the bound has to follow it: a mean before its maximum.
-            earlier = training.numbers([index for index in order[: order.index(column)] if index not in inputs])
-            for bound in find_orderings(training.columns[column].array, earlier, stream(seed, "bounds", column)):
-                order.remove(bound.other)
-                order.insert(order.index(column) + 1, bound.other)
-    return order
+@dataclass(frozen=True)
+class Plan:
+    order: list[int]
+    laws: dict[int, Formula]
 
 
-def _spacing(training: Training, column: int) -> float:
-    field = training.table.fields[column]
-    return field.spacing if isinstance(field, Numbers) else 1
+def plan(training: Training, seed: int, workers: Workers) -> Plan:
+    """Put the columns with fewest distinct values first, but a law's result right after its inputs."""
+    laws = _find_laws(training, seed, workers)
+    waits_for = {column: list(law.inputs) for column, law in laws.items()}
+    for column in laws:
+        # A result cannot give way to a bound, so the bound has to follow it: a mean before its maximum.
+        for other in _tight_bounds(training, column):
+            if other not in laws and other not in _ancestors(waits_for, column):
+                waits_for.setdefault(other, []).append(column)
+    wanted = sorted(range(len(training.columns)), key=lambda index: training.columns[index].distinct)
+    order: dict[int, None] = {}
+    for column in (index for index in wanted if index not in laws):
+        waiting = [column]
+        while waiting:
+            if missing := [each for each in waits_for.get(waiting[-1], ()) if each not in order]:
+                waiting.append(min(missing, key=wanted.index))
+                continue
+            order[waiting.pop()] = None
+            waiting += [each for each in laws if each not in order and set(waits_for[each]) <= order.keys()][:1]
+    return Plan(list(order), laws)
 
 
-def _law(training: Training, seed: int, column: int) -> Formula | None:
-    others = [index for index in range(len(training.columns)) if index != column]
-    search = training.search(column, others, stream(seed, "order", column))
-    best = search.find_best(np.flatnonzero(search.telling_rows())[:2000], _PROBE)
-    return best[0] if best and best[1] >= _LAW else None
+def _find_laws(training: Training, seed: int, workers: Workers) -> dict[int, Formula]:
+    """Derive finer columns from coarser ones where possible: a mean from a total, and not a total from a mean."""
+
+    def fineness(index: int) -> tuple[float, int, int]:
+        return -training.tolerance(index).spacing, training.columns[index].distinct, index
+
+    numbers = sorted(training.numbers(range(len(training.columns))), key=fineness)
+    coarser = [(column, numbers[:place]) for place, column in enumerate(numbers)]
+    found = workers.map("Looking for formulas", partial(_law, training, seed), coarser)
+    laws = {column: law for column, law in zip(numbers, found, strict=True) if law}
+    # A rounded result, such as a body mass index, is coarser than its inputs.
+    inputs = {column: law.inputs for column, law in laws.items()}
+    ancestors = {column: {column, *_ancestors(inputs, column)} for column in numbers}
+    rest = [
+        (each, [other for other in numbers if each not in ancestors[other]]) for each in numbers if each not in laws
+    ]
+    for (column, _), law in zip(
+        rest, workers.map("Looking for formulas", partial(_law, training, seed), rest), strict=True
+    ):
+        if law and not any(column in _ancestors(inputs, each) for each in law.inputs):
+            laws[column], inputs[column] = law, law.inputs
+    return laws
+
+
+def _law(training: Training, seed: int, job: tuple[int, list[int]]) -> Formula | None:
+    column, among = job
+    return find_law(training.search(column, training.nearest(column, among, 64), stream(seed, "law", column)))
+
+
+def _ancestors(parents: Mapping[int, Collection[int]], column: int) -> set[int]:
+    found, waiting = set(), list(parents.get(column, ()))
+    while waiting:
+        if (each := waiting.pop()) not in found:
+            found.add(each)
+            waiting += parents.get(each, ())
+    return found
+
+
+def _tight_bounds(training: Training, column: int) -> list[int]:
+    """Give the columns that stay on one side of this one, and often come near it."""
+    rows = np.flatnonzero(training.columns[column].telling)[:_BOUND_ROWS]
+    values, found = training.columns[column].array[rows], []
+    for index, other in training.numbers(training.nearest(column, range(len(training.columns)), 64)).items():
+        gaps = other[rows] / 2 - values / 2
+        is_one_sided = not (gaps < 0).any() or not (gaps > 0).any()
+        if index != column and is_one_sided and np.mean(np.abs(gaps) < np.abs(values) / 4) > _TIGHT_SHARE:
+            found.append(index)
+    return found

@@ -56,7 +56,7 @@ class Values:
     span: tuple[float, float]
     """The smoothed column's least and greatest values."""
     laws: int = 0
-    """This many formulas explain nearly every row, and may leave the span."""
+    """This many formulas explain nearly every row, and may leave the span and the bounds."""
     kind: Literal["values"] = "values"
 
     @property
@@ -73,10 +73,10 @@ class Values:
         for index, formula in enumerate(self.formulas):
             result = tolerance.snap(formula.apply(arrays), self.frequent)
             inside = result.clip(floor, ceiling)
-            possible = tolerance.matches(inside, result)
+            results[index] = np.where(tolerance.matches(inside, result), inside, result)
             if index >= self.laws:
-                possible &= (result >= self.span[0]) & (result <= self.span[1])
-            results[index] = np.where(possible, inside, np.nan)
+                possible = (results[index] == inside) & (result >= self.span[0]) & (result <= self.span[1])
+                results[index, ~possible] = np.nan
         blocked = np.vstack([np.zeros((int(self.has_missing), rows), bool), np.isnan(results)])
         first = self.leads + np.searchsorted(self.bins.high, floor)
         last = self.leads + np.searchsorted(self.bins.low, ceiling, side="right") - 1
@@ -103,7 +103,8 @@ class Values:
         tolerance = Tolerance.of(field, *self.span)
         laws = 0
         for index, formula in enumerate(self.formulas):
-            results = formula.apply(arrays)
+            # Only what sampling would give counts: a result of 5.5 explains either 5 or 6, and never both.
+            results = field.round(tolerance.snap(formula.apply(arrays), self.frequent))
             matches = tolerance.matches(values, results)
             outcomes[(outcomes < 0) & matches] = self.has_missing + index
             laws += laws == index and matches.sum() >= 0.98 * (~np.isnan(results + values)).sum()

@@ -1,18 +1,19 @@
 """The training table, prepared once and shared by the fits of all columns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Self
 
 import numpy as np
 
 from tabveil.columns import Numbers, Table
+from tabveil.generators.boosted.association import associate
 from tabveil.generators.boosted.coding import Coding
-from tabveil.generators.boosted.formula_search import Search
+from tabveil.generators.boosted.formula_search import Search, telling_rows
 from tabveil.generators.boosted.formulas import Tolerance
 from tabveil.generators.boosted.marginal import Marginal
-from tabveil.stored import Array
+from tabveil.stored import Array, Mask
 from tabveil.workers import Workers
 
 
@@ -27,16 +28,21 @@ class Prepared:
     marginal: Marginal | None = None
     """None for a category."""
     span: tuple[float, float] = (0.0, 0.0)
+    telling: Mask = field(default_factory=lambda: np.empty(0, bool))
+    """The rows on which formulas are tried."""
 
 
 @dataclass(frozen=True)
 class Training:
     table: Table
     columns: tuple[Prepared, ...]
+    association: Array
+    """For each pair of columns, a cheap measure of how much one says about the other."""
 
     @classmethod
     def prepare(cls, table: Table, workers: Workers) -> Self:
-        return cls(table, tuple(workers.map("Preparing", partial(_prepare, table), range(len(table.fields)))))
+        columns = tuple(workers.map("Preparing", partial(_prepare, table), range(len(table.fields))))
+        return cls(table, columns, associate([(column.coding, column.codes) for column in columns]))
 
     @property
     def arrays(self) -> list[Array]:
@@ -55,10 +61,19 @@ class Training:
         chosen = [index for index in among if self.columns[index].marginal and self.columns[index].distinct > 1]
         return {index: self.columns[index].array for index in chosen}
 
+    def nearest(self, column: int, among: Sequence[int], most: int) -> list[int]:
+        """Keep the columns most associated with one, so that its cost does not grow with the table's width."""
+        kept = np.argsort(-self.association[column, np.array(among, int)], kind="stable")[:most]
+        return [among[place] for place in np.sort(kept)]
+
+    def tolerance(self, column: int) -> Tolerance:
+        own = self.table.fields[column]
+        assert isinstance(own, Numbers)
+        return Tolerance.of(own, *self.columns[column].span)
+
     def search(self, column: int, among: Sequence[int], rng: np.random.Generator) -> Search:
-        field, own = self.table.fields[column], self.columns[column]
-        assert isinstance(field, Numbers)
-        return Search(own.array, self.numbers(among), Tolerance.of(field, *own.span), rng)
+        own = self.columns[column]
+        return Search(own.array, self.numbers(among), self.tolerance(column), own.telling, rng)
 
 
 def _prepare(table: Table, column: int) -> Prepared:
@@ -72,4 +87,4 @@ def _prepare(table: Table, column: int) -> Prepared:
     coding = Coding.of_numbers(array[present], marginal, field)
     ends = np.concatenate([marginal.atoms, marginal.knots])
     span = (float(ends.min()), float(ends.max())) if len(ends) else (0.0, 0.0)
-    return Prepared(array, coding, coding.apply(array), len(np.unique(array)), marginal, span)
+    return Prepared(array, coding, coding.apply(array), len(np.unique(array)), marginal, span, telling_rows(array))
