@@ -25,6 +25,7 @@ MIN_COUNT = 5
 class _Document(Frozen):
     format_version: int = FORMAT_VERSION
     min_count: int = Field(MIN_COUNT, ge=2, strict=True)
+    rules: tuple[str, ...] = ()
     columns: dict[str, dict[str, Any]] = {}
 
 
@@ -37,6 +38,8 @@ class Schema:
     """A category or string that fewer units hold never reaches the output."""
     reasons: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
     """Why each inferred column got its kind. Columns that the user declared have no entry."""
+    rules: tuple[str, ...] = ()
+    """What the user says must hold in every output row."""
 
     @classmethod
     def from_dict(cls, content: Mapping[str, Any], where: str = "The schema") -> Self:
@@ -47,14 +50,15 @@ class Schema:
         except ValidationError as error:
             raise invalid(where, error, _Document.model_fields) from None
         kinds = {name: _kind(entry, f"{where}, column {name!r}") for name, entry in document.columns.items()}
-        return cls(kinds, document.min_count)
+        return cls(kinds, document.min_count, rules=document.rules)
 
     def to_dict(self) -> dict[str, Any]:
         columns = {
             name: {"kind": kind.name, **kind.model_dump(mode="json", exclude_defaults=True)}
             for name, kind in self.columns.items()
         }
-        return {"format_version": FORMAT_VERSION, "min_count": self.min_count, "columns": columns}
+        rules = {"rules": list(self.rules)} if self.rules else {}
+        return {"format_version": FORMAT_VERSION, "min_count": self.min_count, **rules, "columns": columns}
 
     def to_toml(self) -> str:
         document = tomlkit.document()

@@ -1,8 +1,8 @@
 """What a generator supplies: its settings, and the mathematics of fitting and sampling."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
-from typing import ClassVar, Protocol
+from collections.abc import Mapping, Sequence
+from typing import ClassVar, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -16,6 +16,14 @@ class Fitted(Protocol):
 
     def sample(self, fields: Sequence[Field], rows: int, rng: np.random.Generator) -> list[Array]:
         """Draw one array for each field. Several threads may call this at once."""
+
+
+@runtime_checkable
+class Conditional(Protocol):
+    """A fitted generator that has a better way to meet conditions than rejection."""
+
+    def complete(self, fields: Sequence[Field], given: Mapping[int, Array], rng: np.random.Generator) -> list[Array]:
+        """Draw the other fields for each given row. All of a sample's rows come in one call."""
 
 
 class Generator(Frozen):

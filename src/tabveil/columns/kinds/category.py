@@ -63,6 +63,9 @@ class Category(Kind):
     name = "category"
     codec = CategoryCodec
 
+    categories: tuple[str | bool | int | float, ...] | None = None
+    """All possible values, as public knowledge. Only the user sets them."""
+
     @classmethod
     def detect(cls, column: Column) -> Guess | None:
         return Guess(cls(), f"{len(column.values):,} distinct values" if column.present else "no values at all")

@@ -26,6 +26,8 @@ Missing = tuple[str | int | float, ...]
 class Measure(Kind):
     missing: Missing = ()
     """Values that stand for no measurement, such as -200. They recur as they are, off the scale."""
+    bounds: tuple[float, float] | tuple[str, str] | None = None
+    """The least and greatest possible values, as public knowledge. Only the user sets them. Dates are ISO text."""
 
 
 class MeasureCodec(Codec):
