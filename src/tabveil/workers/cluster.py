@@ -1,0 +1,91 @@
+"""Running pieces of work on a Dask cluster."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError, Future
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.metadata import distributions
+from typing import Any, TypeVar
+
+from tabveil.errors import DependencyError, InputError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Cluster:
+    client: Any
+
+    @property
+    def threads(self) -> int:
+        return max(1, sum(self.client.nthreads().values()))
+
+    def share(self, work: Callable[[Item], Result]) -> Callable[[Item], Future[Result]]:
+        """Send the work, and the table inside it, to each worker once. Give what starts it on an item."""
+        [shared] = self.client.scatter([work], broadcast=True, hash=False)
+        executor = self.client.get_executor(pure=False)
+
+        def start(item: Item) -> Future[Result]:
+            outcome: Future[Result] = Future()
+            executor.submit(_attempt, shared, item).add_done_callback(lambda done: _settle(outcome, done))
+            return outcome
+
+        return start
+
+
+def _attempt(work: Callable[[Item], Result], item: Item) -> tuple[Result | None, Exception | None]:
+    """Return an exception in place of raising it: the worker would log its message, which may quote a cell."""
+    try:
+        return work(item), None
+    except Exception as error:
+        return None, error
+
+
+def _settle(outcome: Future[Any], done: Future[Any]) -> None:
+    try:
+        result, error = done.result()
+    except (Exception, CancelledError) as lost:
+        error = InputError(
+            f"The cluster lost a piece of the work ({type(lost).__name__}). Check that its scheduler and workers "
+            "are running and have enough memory, or leave out --cluster."
+        )
+    if error is None:
+        outcome.set_result(result)
+    else:
+        outcome.set_exception(error)
+
+
+@contextmanager
+def connect(address: str) -> Iterator[Cluster]:
+    """Connect to a scheduler whose workers can do Tabveil's work. Dask's own settings say how long to wait."""
+    try:
+        import distributed
+    except ImportError:
+        raise DependencyError('--cluster needs Dask. Run `pip install ".[cluster]"` in a clone of Tabveil.') from None
+    dask: Any = distributed
+    try:
+        client = dask.Client(address, set_as_default=False)
+    except (OSError, ValueError, TypeError):
+        raise InputError(
+            f"No Dask scheduler answers at {address!r}. Give the address that `dask scheduler` prints, such as "
+            "tcp://HOST:8786."
+        ) from None
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=client._timeout)
+        except TimeoutError:
+            raise InputError(f"The cluster at {address!r} has no workers. Start some with `dask worker`.") from None
+        _check_installed(client)
+        yield Cluster(client)
+
+
+def _check_installed(client: Any) -> None:
+    def installed() -> set[str]:  # A nested function is sent whole, so it runs even where Tabveil is absent.
+        return {each.version for each in distributions(name="tabveil")}
+
+    if any(found != installed() for found in (client.run_on_scheduler(installed), *client.run(installed).values())):
+        raise DependencyError(
+            "The cluster does not have the same version of Tabveil as this machine. Install it on the scheduler "
+            "and on every worker."
+        )
