@@ -1,0 +1,131 @@
+"""What `where`, `balance` and `given` ask for, as values that some fields must have in each row."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from tabveil.columns import Categories, Encoding
+from tabveil.columns.column import Column
+from tabveil.columns.encoding import EncodedColumn
+from tabveil.columns.kinds.category import CategoryCodec
+from tabveil.columns.kinds.measure import MeasureCodec
+from tabveil.errors import InputError
+from tabveil.model.cells import find_column, find_levels, find_numbers
+from tabveil.stored import Array, Ints, Mask
+
+
+@dataclass(frozen=True)
+class Conditions:
+    fixed: Mapping[int, Array] = field(default_factory=dict)
+    """The values of some fields. Rows take them in turn, and start again at the end."""
+    copied: Mapping[str, pd.Series] = field(default_factory=dict)
+    """Given cells that go straight to the output: identifiers, and integers too long for a float."""
+    balanced: int | None = None
+
+    @classmethod
+    def of(
+        cls, encoding: Encoding, where: Mapping[Any, Any], balance: str | int | None, given: pd.DataFrame | None
+    ) -> Self:
+        """Check a request against what the model knows."""
+        asked = [
+            ("--where", find_column(encoding, label), _one_cell(label, cell), False) for label, cell in where.items()
+        ]
+        if given is not None:
+            if given.empty:
+                raise InputError("The given table has no rows. Give a header row and the values to keep below it.")
+            if not any(str(label).strip().casefold() in map(str.casefold, encoding.positions) for label in given):
+                # A table without a header row has its first cells for names, so they are not quoted.
+                raise InputError("The given table has none of the model's columns. Check its header row.")
+            asked += [("--given", find_column(encoding, label), cells, True) for label, cells in given.items()]
+        balanced = None if balance is None else find_column(encoding, balance)
+        names = pd.Index([column.name for _, column, _, _ in asked] + ([balanced.name] if balanced else []))
+        if names.has_duplicates:
+            raise InputError(f"Column {names[names.duplicated()][0]!r} has two conditions. Keep one of them.")
+
+        fixed: dict[int, Array] = {}
+        copied = {}
+        for option, column, cells, by_row in asked:
+            if column.codec.keeps_values:
+                arrays = _encode(column, cells, option, by_row)
+                fixed.update(zip(encoding.positions[column.name], arrays, strict=True))
+            elif not by_row:
+                raise InputError(f"Column {column.name!r} holds made-up values, so --where cannot choose among them.")
+            if not column.codec.keeps_values or _outgrows_floats(column, cells):
+                copied[column.name] = cells if not column.codec.keeps_values else cells.astype(object).map(int)
+        if balanced is None:
+            return cls(fixed, copied)
+        position, classes = _classes(encoding, balanced)
+        return cls(fixed | {position: classes}, copied, position)
+
+    def at(self, rows: Ints, rng: np.random.Generator) -> dict[int, Array]:
+        """Give the fixed values of some rows. Balanced classes are shuffled, so as to follow no pattern in the rest."""
+        values = {position: array[rows % len(array)] for position, array in self.fixed.items()}
+        if self.balanced is not None:
+            rng.shuffle(values[self.balanced])
+        return values
+
+    def restore(self, frame: pd.DataFrame, rows: Ints) -> pd.DataFrame:
+        for name, cells in self.copied.items():
+            frame[name] = cells.iloc[rows % len(cells)].reset_index(drop=True)
+        return frame
+
+
+def _one_cell(label: object, cell: Any) -> pd.Series:
+    if not pd.api.types.is_scalar(cell):
+        raise InputError(f"The condition on {label!r} takes one value. List several as the rows of a given table.")
+    return pd.Series([None if isinstance(cell, str) and not cell.strip() else cell])
+
+
+def _outgrows_floats(column: EncodedColumn, cells: pd.Series) -> bool:
+    whole = getattr(column.codec, "cells", None) == "int" and cells.astype("str").str.fullmatch(r"-?\d+").all()
+    return bool(whole and (cells.astype(float).abs() >= 2**53).any())
+
+
+def _classes(encoding: Encoding, column: EncodedColumn) -> tuple[int, Ints]:
+    if not isinstance(column.codec, CategoryCodec) or column.codec.levels[0] is None:
+        raise InputError(
+            f"Column {column.name!r} has no classes to balance. If it should, fit with --target for it, or with "
+            'kind = "category" in the schema.'
+        )
+    [position] = encoding.positions[column.name]
+    own = encoding.fields[position]
+    assert isinstance(own, Categories)
+    return position, np.array([code for code in range(len(own.labels)) if code != own.missing], np.int32)
+
+
+def _encode(own: EncodedColumn, cells: pd.Series, option: str, by_row: bool) -> list[Array]:
+    """Give a column's arrays. A value that was withheld is refused in the same words as one that never existed."""
+    column, codec = Column(own.name, cells), own.codec
+
+    def refuse(rows: Mask, problem: str, remedy: str) -> None:
+        if rows.any():
+            place = f" (first in row {rows.argmax() + 1:,}, not counting the header)" if by_row else ""
+            raise InputError(f"{option} has {problem} column {own.name!r}{place}. {remedy}")
+
+    if isinstance(codec, CategoryCodec):
+        codes = find_levels(codec.levels, column.values)
+        arrays, unknown = [column.by_row(codes, len(codec.levels) - 1)], codes < 0
+        may_be_empty = codec.levels[-1] is None
+    elif isinstance(codec, MeasureCodec):
+        markers = find_levels(codec.markers, column.values)
+        numbers = np.where(markers < 0, find_numbers(codec, column), np.nan)
+        arrays = [column.by_row(markers + 1, len(codec.markers))] if codec.markers else []
+        arrays.append(column.by_row(numbers, np.nan))
+        unknown = np.isnan(numbers) & (markers < 0)
+        may_be_empty = codec.markers[-1] is None if codec.markers else not own.dtype.startswith(("int", "uint"))
+        kept = Column(own.name, codec.write(numbers))
+        altered = ~np.isclose(kept.by_row(codec.numbers(kept), np.nan), numbers, rtol=1e-15, atol=0, equal_nan=True)
+        refuse(column.by_row(altered, False), "a value too fine or too large for", "Round it as the column does.")
+    else:
+        raise InputError(f"Column {own.name!r} is of kind {own.kind!r}, which takes no condition. Leave it out.")
+    refuse(
+        column.by_row(unknown, False),
+        "a value that the model does not know for",
+        "Check its spelling. Values that few rows held are not in the model.",
+    )
+    if not may_be_empty:
+        refuse(column.codes < 0, "an empty cell for the always filled", "Fill it in, or leave the column out.")
+    return arrays
