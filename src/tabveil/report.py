@@ -2,12 +2,13 @@
 
 import json
 import os
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from tabveil.columns import SchemaLike, as_schema, schema_paths
-from tabveil.evaluation import Evaluation, Rows, evaluate_rows
+from tabveil.evaluation import Evaluation, Names, Plan, Rows, evaluate_rows
 from tabveil.evaluation.record import Record
 from tabveil.evaluation.results import Verdict
 from tabveil.files import Data, check_folder, open_source, staged_folder
@@ -50,6 +51,10 @@ class Report:
         with staged_folder(Path(folder).expanduser(), FILES) as staged:
             self._write(staged)
 
+    def _about(self, table: Path) -> "Report":
+        """Record the file that the audited rows were written to, so that a sign-off is tied to its bytes."""
+        return replace(self, _record=self._record.with_file("synthetic", table))
+
     def _write(self, folder: Path) -> None:
         texts = (self.to_html(), json.dumps(self.to_dict(), indent=1, ensure_ascii=False, allow_nan=False) + "\n")
         for name, text in zip(FILES, texts, strict=True):
@@ -71,6 +76,12 @@ def evaluate(
     schema: SchemaLike = None,
     target: str | int | None = None,
     unit: str | int | None = None,
+    known: Names = None,
+    sensitive: Names = None,
+    thorough: bool = False,
+    time: str | int | None = None,
+    event: str | int | None = None,
+    thresholds: Mapping[str, float | str] | None = None,
     out: str | os.PathLike[str] | None = None,
     overwrite: bool = False,
     seed: int = 0,
@@ -91,10 +102,11 @@ def evaluate(
             check_folder(Path(out).expanduser(), FILES, inputs, overwrite)
         check_size(source)
         target, unit = source.column(target), source.column(unit)
+        plan = Plan.of(source, known, sensitive, thorough, time, event, thresholds)
         with workers.step("Aligning"):
             complete = declared.complete(source.frame, target, unit)
             rows = Rows.align(source.frame, made.frame, controls.frame if controls else None, complete, target, unit)
-        report = Report(evaluate_rows(rows, seed, workers), Record.of(source, complete, unit, seed))
+        report = Report(evaluate_rows(rows, seed, workers, plan), Record.of(source, complete, unit, seed))
     if out is not None:
         report.save(out, overwrite=overwrite)
     return report

@@ -1,5 +1,6 @@
 """The command `evaluate`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +9,20 @@ from typer import Argument, Option
 import tabveil
 from tabveil.cli import options
 from tabveil.cli.terminal import progress_bar, say, summarise
+
+_evidence = partial(Option, rich_help_panel="Evidence")
+Known = Annotated[
+    list[str] | None, _evidence(metavar="A,B", help="What an attacker knows.", show_default="all other columns")
+]
+Sensitive = Annotated[
+    list[str] | None, _evidence(metavar="A,B", help="What an attacker wants to learn.", show_default="each column")
+]
+Thorough = Annotated[bool, _evidence("--thorough", help="Add five learners and the slow attacks. Takes minutes.")]
+Time = Annotated[str | None, _evidence(metavar="COLUMN", help="The duration of follow-up, for survival curves.")]
+Event = Annotated[str | None, _evidence(metavar="COLUMN[=VALUE]", help="Whether follow-up ended in the event.")]
+Threshold = Annotated[
+    list[str] | None, _evidence(metavar="NAME=VALUE", help="A limit of the verdict, such as auc.fail=0.53.")
+]
 
 
 def evaluate(
@@ -18,6 +33,12 @@ def evaluate(
     target: options.Target = None,
     unit: options.Unit = None,
     schema: options.Schema = None,
+    known: Known = None,
+    sensitive: Sensitive = None,
+    thorough: Thorough = False,
+    time: Time = None,
+    event: Event = None,
+    threshold: Threshold = None,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
     overwrite: options.Overwrite = False,
@@ -32,6 +53,12 @@ def evaluate(
             schema=schema,
             target=target,
             unit=unit,
+            known=known,
+            sensitive=sensitive,
+            thorough=thorough,
+            time=time,
+            event=event,
+            thresholds=options.pairs("--threshold", threshold),
             out=out,
             overwrite=overwrite,
             seed=seed,

@@ -7,6 +7,7 @@ from typing import Any
 from tabveil.evaluation.attacks import audit
 from tabveil.evaluation.detection import detection
 from tabveil.evaluation.fidelity import compare_columns, compare_pairs, mean_error
+from tabveil.evaluation.plan import Plan
 from tabveil.evaluation.results import Evaluation, Fidelity, Utility
 from tabveil.evaluation.rows import Rows
 from tabveil.evaluation.utility import train_on_synthetic
@@ -15,7 +16,7 @@ from tabveil.seeds import stream
 from tabveil.workers import Workers
 
 
-def evaluate_rows(rows: Rows, seed: int, workers: Workers) -> Evaluation:
+def evaluate_rows(rows: Rows, seed: int, workers: Workers, plan: Plan | None = None) -> Evaluation:
     pieces: list[Callable[[], Any]] = [
         lambda: train_on_synthetic(rows, stream(seed, "utility")),
         lambda: detection(rows, stream(seed, "detection")),

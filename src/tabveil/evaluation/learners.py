@@ -1,16 +1,27 @@
 """The boosted-tree learner behind detection and utility."""
 
 from collections.abc import Sequence
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from tabveil.columns import Categories, Table
-from tabveil.generators.boosted.boosting import load_lightgbm
+from tabveil.errors import DependencyError
 from tabveil.stored import Array, Floats
 
 _PARAMS = {"learning_rate": 0.1, "num_leaves": 31, "lambda_l2": 1, "num_threads": 1, "verbose": -1}
 _ROUNDS = 150
+
+
+def load_lightgbm() -> ModuleType:
+    try:
+        import lightgbm
+    except OSError:
+        raise DependencyError(
+            "LightGBM cannot find the OpenMP library. Install it: `apt install libgomp1` or `brew install libomp`."
+        ) from None
+    return lightgbm
 
 
 def fit_predict(

@@ -1,6 +1,8 @@
 """The record of a release: what went in, and how it was made."""
 
+import hashlib
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any, Self
 
 from tabveil.columns import Schema, Withheld
@@ -19,16 +21,28 @@ class Making(Frozen):
     withheld: tuple[Withheld, ...]
 
 
+class Digest(Frozen):
+    role: str
+    name: str | None
+    """None for a table in memory, whose digest is that of its cells."""
+    sha256: str
+
+
 class Record(Frozen):
     version: str
     guarantee: str = NO_GUARANTEE
     inputs: tuple[str, ...]
+    digests: tuple[Digest, ...] = ()
     is_simulated: bool = False
     """The input is the demo's made-up table."""
     unit: str | None
     min_count: int
     identifiers: tuple[str, ...]
     seed: int
+    warnings: tuple[str, ...] = ()
+    """What the steward should check before sharing. They stand on the report's first screen."""
+    notes: tuple[str, ...] = ()
+    """Further facts about the release, one sentence each."""
     making: Making | None = None
     """None for another tool's output."""
 
@@ -43,3 +57,8 @@ class Record(Frozen):
             seed=seed,
             **more,
         )
+
+    def with_file(self, role: str, path: Path) -> Self:
+        with path.open("rb") as file:
+            digest = Digest(role=role, name=path.name, sha256=hashlib.file_digest(file, "sha256").hexdigest())
+        return self.model_copy(update={"digests": (*self.digests, digest)})
