@@ -23,15 +23,28 @@ class Cluster:
 
     def share(self, work: Callable[[Item], Result]) -> Callable[[Item], Future[Result]]:
         """Send the work, and the table inside it, to each worker once. Give what starts it on an item."""
-        [shared] = self.client.scatter([work], broadcast=True, hash=False)
+        with _watching():
+            [shared] = self.client.scatter([work], broadcast=True, hash=False)
         executor = self.client.get_executor(pure=False)
 
         def start(item: Item) -> Future[Result]:
             outcome: Future[Result] = Future()
-            executor.submit(_attempt, shared, item).add_done_callback(lambda done: _settle(outcome, done))
+            with _watching():
+                executor.submit(_attempt, shared, item).add_done_callback(lambda done: _settle(outcome, done))
             return outcome
 
         return start
+
+
+@contextmanager
+def _watching() -> Iterator[None]:
+    try:
+        yield
+    except (Exception, CancelledError) as error:
+        raise InputError(
+            f"The cluster lost a piece of the work ({type(error).__name__}). Check that its scheduler and workers "
+            "are running and have enough memory, or leave out --cluster."
+        ) from None
 
 
 def _attempt(work: Callable[[Item], Result], item: Item) -> tuple[Result | None, Exception | None]:
@@ -44,12 +57,10 @@ def _attempt(work: Callable[[Item], Result], item: Item) -> tuple[Result | None,
 
 def _settle(outcome: Future[Any], done: Future[Any]) -> None:
     try:
-        result, error = done.result()
-    except (Exception, CancelledError) as lost:
-        error = InputError(
-            f"The cluster lost a piece of the work ({type(lost).__name__}). Check that its scheduler and workers "
-            "are running and have enough memory, or leave out --cluster."
-        )
+        with _watching():
+            result, error = done.result()
+    except InputError as lost:
+        error = lost
     if error is None:
         outcome.set_result(result)
     else:
@@ -61,19 +72,22 @@ def connect(address: str) -> Iterator[Cluster]:
     """Connect to a scheduler whose workers can do Tabveil's work. Dask's own settings say how long to wait."""
     try:
         import distributed
+        from dask import config
     except ImportError:
         raise DependencyError('--cluster needs Dask. Run `pip install ".[cluster]"` in a clone of Tabveil.') from None
     dask: Any = distributed
+    absent = InputError(
+        f"No Dask scheduler answers at {address!r}. Give the address that `dask scheduler` prints: tcp://HOST:PORT."
+    )
+    if not address.strip():  # Dask would choose a scheduler by itself, and real rows would go there.
+        raise absent
     try:
         client = dask.Client(address, set_as_default=False)
     except (OSError, ValueError, TypeError):
-        raise InputError(
-            f"No Dask scheduler answers at {address!r}. Give the address that `dask scheduler` prints, such as "
-            "tcp://HOST:8786."
-        ) from None
+        raise absent from None
     with client:
         try:
-            client.wait_for_workers(1, timeout=client._timeout)
+            client.wait_for_workers(1, timeout=config.get("distributed.comm.timeouts.connect"))
         except TimeoutError:
             raise InputError(f"The cluster at {address!r} has no workers. Start some with `dask worker`.") from None
         _check_installed(client)
