@@ -15,8 +15,9 @@ from tabveil.evaluation import Rows, choose_controls, evaluate_rows
 from tabveil.evaluation.record import Making, Record
 from tabveil.evaluation.results import Verdict
 from tabveil.files import Data, check_folder, open_source, staged_folder, write_file
+from tabveil.files.batches import open_large
 from tabveil.generators import choose
-from tabveil.model import Model, check_rows, check_size, fit_source
+from tabveil.model import Model, Request, bounded, check_rows, check_size, check_train_rows, fit_source
 from tabveil.pages import share_note
 from tabveil.report import Report
 from tabveil.workers import Progress, open_workers
@@ -58,10 +59,12 @@ def run(
     target: str | int | None = None,
     unit: str | int | None = None,
     rows: int | None = None,
+    train_rows: int | None = None,
     require: Literal["pass", "review"] = "review",
     overwrite: bool = False,
     seed: int = 0,
     jobs: int | None = None,
+    cluster: str | None = None,
     progress: Progress | None = None,
 ) -> Release:
     """Make a synthetic table and audit it against real rows that the generator never saw.
@@ -72,9 +75,10 @@ def run(
     folder = None if out is None else Path(out).expanduser()
     if require not in _ACCEPTED:
         raise unknown("verdict to require named", require, _ACCEPTED)
-    with open_workers(jobs, progress) as workers:
+    most = check_train_rows(train_rows)
+    with open_workers(jobs, progress, cluster) as workers:
         with workers.step("Reading"):
-            source = open_source(data)
+            source = open_large(data, most, (target, unit))
         if folder:
             check_folder(folder, _ENTRIES, [*source.paths, *schema_paths(schema)], overwrite)
         check_size(source)
@@ -82,14 +86,14 @@ def run(
         target, unit = source.column(target), source.column(unit)
 
         is_control = choose_controls(source.frame, unit, seed)
-        members, controls = source.take(~is_control), source.take(is_control)
+        members, controls = bounded(source, is_control, most, declared, target, seed)
         model = fit_source(members, method, declared, target, unit, seed, workers)
-        synthetic = model._sample(count, seed, workers)
+        synthetic = model._sample(Request(count), seed, workers)
         with workers.step("Aligning"):
             aligned = Rows.align(
                 members.frame, open_source(synthetic).frame, controls.frame, model.schema, target, unit
             )
-        evaluation = evaluate_rows(aligned, seed, workers)
+        evaluation = evaluate_rows(aligned, seed, workers.local)
 
         making = Making(
             generator=method.name, summary=method.summary, settings=model.settings, withheld=model._description.withheld

@@ -35,13 +35,15 @@ def fit(
     schema: options.Schema = None,
     generator: options.Generator = None,
     set_: options.Set = None,
+    train_rows: options.TrainRows = None,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
+    cluster: options.Cluster = None,
     quiet: options.Quiet = False,
 ) -> None:
-    """Fit a model to every row, without an audit."""
+    """Fit a model, without an audit."""
     with progress_bar(quiet) as progress:
-        tabveil.fit(
+        model = tabveil.fit(
             data,
             generator=generator,
             settings=options.pairs("--set", set_),
@@ -49,11 +51,15 @@ def fit(
             target=target,
             unit=unit,
             out=out,
+            train_rows=train_rows,
             seed=seed,
             jobs=jobs,
+            cluster=cluster,
             progress=progress,
         )
     if not quiet:
+        for note in model.notes:
+            say(note)
         say(f"Wrote {out}. It has no formal guarantee, so keep it as private as the real table.")
 
 
@@ -61,12 +67,29 @@ def sample(
     model: Annotated[Path, Argument(metavar="MODEL", help="A model from `fit` or `run`.", show_default=False)],
     out: Annotated[Path, Option(metavar="FILE", help="The table to write. Its name sets its format.")],
     rows: options.Rows = None,
+    where: Annotated[
+        list[str] | None, Option(metavar="COLUMN=VALUE", help="A value for every row. May be repeated.")
+    ] = None,
+    balance: Annotated[str | None, Option(metavar="COLUMN", help="Give this column's classes equal shares.")] = None,
+    given: Annotated[Path | None, Option(metavar="FILE", help="A table of some of the columns, to complete.")] = None,
     seed: Annotated[int | None, Option(metavar="N", help="One seed gives one output.", show_default="fresh")] = None,
     jobs: options.Jobs = None,
+    cluster: options.Cluster = None,
     quiet: options.Quiet = False,
 ) -> None:
     """Draw new rows from a model, without an audit."""
     with progress_bar(quiet) as progress:
-        frame = tabveil.sample(model, rows, out=out, seed=seed, jobs=jobs, progress=progress)
+        count = tabveil.sample(
+            model,
+            rows,
+            out=out,
+            where=options.pairs("--where", where),
+            balance=balance,
+            given=given,
+            seed=seed,
+            jobs=jobs,
+            cluster=cluster,
+            progress=progress,
+        )
     if not quiet:
-        say(f"Wrote {len(frame):,} rows to {out}. They are not audited: `tabveil run` releases audited rows.")
+        say(f"Wrote {count:,} rows to {out}. They are not audited: `tabveil run` releases audited rows.")

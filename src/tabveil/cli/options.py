@@ -15,8 +15,10 @@ Unit = Annotated[str | None, Option(metavar="COLUMN", help="The person or host t
 Generator = Annotated[str | None, Option(metavar="NAME", help="The generator.", show_default="boosted")]
 Set = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="A generator setting. May be repeated.")]
 Rows = Annotated[int | None, Option(metavar="N", help="The rows to make.", show_default="as many as the real table")]
+TrainRows = Annotated[int | None, Option(metavar="N", help="The most real rows to fit on.", show_default="500,000")]
 Seed = Annotated[int, Option(metavar="N", help="One seed gives one output.")]
 Jobs = Annotated[int | None, Option(metavar="N", help="The cores to use.", show_default="all")]
+Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler. Its workers receive real rows.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier result.")]
 Quiet = Annotated[bool, Option("--quiet", help="Show only warnings and errors.")]
 
@@ -30,4 +32,7 @@ def pairs(option: str, texts: list[str] | None) -> dict[str, str]:
     parts = [text.partition("=") for text in texts or ()]
     if not all(sign for _, sign, _ in parts):
         raise InputError(f"Each {option} needs a name and a value, joined by '='.")
-    return {key.strip(): value.strip() for key, _, value in parts}
+    found = {key.strip(): value.strip() for key, _, value in parts}
+    if any(found[key.strip()] != value.strip() for key, _, value in parts):
+        raise InputError(f"One name has two values in {option}. Keep one of them.")
+    return found

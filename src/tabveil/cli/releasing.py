@@ -23,11 +23,13 @@ def run(
     generator: options.Generator = None,
     set_: options.Set = None,
     rows: options.Rows = None,
+    train_rows: options.TrainRows = None,
     require: Annotated[
         Literal["pass", "review"], typer.Option(case_sensitive=False, help="The least verdict that reaches share/.")
     ] = "review",
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
+    cluster: options.Cluster = None,
     overwrite: options.Overwrite = False,
     quiet: options.Quiet = False,
 ) -> None:
@@ -42,10 +44,12 @@ def run(
             target=target,
             unit=unit,
             rows=rows,
+            train_rows=train_rows,
             require=require,
             overwrite=overwrite,
             seed=seed,
             jobs=jobs,
+            cluster=cluster,
             progress=progress,
         )
     _close(release, out, quiet)
@@ -69,6 +73,8 @@ def demo(
 def _close(release: tabveil.Release, out: Path, quiet: bool) -> None:
     summarise(release.report, quiet)
     if not quiet:
+        for note in release.model.notes:
+            say(note)
         if not release.held_back:
             say(f"{'To share' if release.verdict == 'pass' else 'To share only after review'}: {release.path}")
         say(f"Keep private: {out / 'private' / 'report.html'}, with the model and the schema beside it")

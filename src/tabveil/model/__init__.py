@@ -1,6 +1,21 @@
 """A schema with a fitted generator: fitting, sampling, saving and loading."""
 
 from tabveil.model.fitting import MIN_ROWS, check_size, fit, fit_source, infer_schema
-from tabveil.model.model import Model, check_rows, load, sample
+from tabveil.model.model import Model, load, sample
+from tabveil.model.sampling import Request, check_rows
+from tabveil.model.subsample import bounded, check_train_rows
 
-__all__ = ["MIN_ROWS", "Model", "check_rows", "check_size", "fit", "fit_source", "infer_schema", "load", "sample"]
+__all__ = [
+    "MIN_ROWS",
+    "Model",
+    "Request",
+    "bounded",
+    "check_rows",
+    "check_size",
+    "check_train_rows",
+    "fit",
+    "fit_source",
+    "infer_schema",
+    "load",
+    "sample",
+]

@@ -7,9 +7,12 @@ from typing import Any
 
 from tabveil.columns import Encoding, Schema, SchemaLike, as_schema, schema_paths
 from tabveil.errors import InputError, OutputError
-from tabveil.files import Data, Source, check_file, open_source
+from tabveil.files import Data, Source, check_file
+from tabveil.files.batches import open_large
 from tabveil.generators import Generator, choose
+from tabveil.model.basis import Basis
 from tabveil.model.model import Description, Model
+from tabveil.model.subsample import TRAIN_ROWS, bounded, check_train_rows
 from tabveil.seeds import stream
 from tabveil.workers import Progress, Workers, open_workers
 
@@ -37,8 +40,9 @@ def infer_schema(
     overwrite: bool = False,
 ) -> Schema:
     """Decide the kind of each column that `schema` does not name, and save the result to `out` if that is given."""
-    declared, source = as_schema(schema), open_source(data)
+    declared, source = as_schema(schema), open_large(data, TRAIN_ROWS, (target,))
     check_size(source, least=1)
+    source, _ = bounded(source, None, TRAIN_ROWS, declared, source.column(target), seed=0)
     inferred = declared.complete(source.frame, source.column(target), source.column(unit))
     if out is not None:
         path = Path(out).expanduser()
@@ -58,18 +62,22 @@ def fit(
     target: str | int | None = None,
     unit: str | int | None = None,
     out: str | os.PathLike[str] | None = None,
+    train_rows: int | None = None,
     seed: int = 0,
     jobs: int | None = None,
+    cluster: str | None = None,
     progress: Progress | None = None,
 ) -> Model:
-    """Fit a generator to every row, and save it to `out` if that is given. Nothing is audited: `run` does that."""
+    """Fit a generator to at most `train_rows` rows, and save it to any `out`. Nothing is audited: `run` does that."""
     method, declared = choose(generator, settings), as_schema(schema)
-    with open_workers(jobs, progress) as workers:
+    most = check_train_rows(train_rows)
+    with open_workers(jobs, progress, cluster) as workers:
         with workers.step("Reading"):
-            source = open_source(data)
+            source = open_large(data, most, (target,))
         if out is not None:
             check_file(Path(out).expanduser(), [*source.paths, *schema_paths(schema)])
         check_size(source)
+        source, _ = bounded(source, None, most, declared, source.column(target), seed)
         model = fit_source(source, method, declared, source.column(target), source.column(unit), seed, workers)
     if out is not None:
         model.save(out)
@@ -90,7 +98,9 @@ def fit_source(
         schema = declared.complete(source.frame, target, unit)
         columns = list(schema.examine(source.frame, target, unit))
         encoding = Encoding.learn(schema, columns)
-        table, withheld = encoding.withhold(encoding.encode(columns), columns, stream(seed, "withhold"))
+        table = encoding.encode(columns)
+        basis = Basis.of(source, schema, encoding, table, columns, target)
+        table, withheld = encoding.withhold(table, columns, stream(seed, "withhold"))
     description = Description(
         encoding=encoding,
         labels=source.labels,
@@ -99,5 +109,6 @@ def fit_source(
         target=target,
         unit=unit,
         withheld=tuple(withheld),
+        basis=basis,
     )
     return Model(schema, description, generator, generator.fit(table, seed, workers))

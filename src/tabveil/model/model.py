@@ -1,27 +1,26 @@
 """A fitted model: sampling from it, saving and loading it."""
 
-import numbers
 import os
 import secrets
+from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from pydantic import TypeAdapter
 
-from tabveil.columns import Encoding, Schema, Table, Withheld
-from tabveil.errors import InputError
-from tabveil.files import Format, check_file, format_for, remember_format, staged_file, write_file
+from tabveil.columns import Encoding, Schema, Withheld
+from tabveil.files import Data, Format, check_file, format_for, remember_format, staged_file
+from tabveil.files.batches import write_batches
 from tabveil.generators import Fitted, Generator, choose
 from tabveil.model.archive import damaged, read_archive, write_archive
-from tabveil.seeds import stream
+from tabveil.model.basis import Basis
+from tabveil.model.drawing import Drawer
+from tabveil.model.rules import Rules
+from tabveil.model.sampling import Request, Sample
 from tabveil.stored import Array, Frozen
 from tabveil.workers import Progress, Workers, open_workers
-
-CHUNK_ROWS = 8192
-"""Rows are drawn in chunks of this size, each from its own seed, so that the number of jobs changes nothing."""
 
 
 class Description(Frozen):
@@ -34,6 +33,7 @@ class Description(Frozen):
     target: str | None
     unit: str | None
     withheld: tuple[Withheld, ...]
+    basis: Basis | None = None
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -53,6 +53,11 @@ class Model:
     def settings(self) -> dict[str, Any]:
         return self._generator.model_dump(mode="json")
 
+    @property
+    def notes(self) -> list[str]:
+        """What to know about the fit: whether it took a sample of the rows, and how many of them break each rule."""
+        return self._description.basis.notes() if self._description.basis else []
+
     def __repr__(self) -> str:
         return f"<tabveil.Model: {self.generator}, {len(self._description.labels)} columns>"
 
@@ -60,25 +65,32 @@ class Model:
         self,
         rows: int | None = None,
         *,
+        where: Mapping[Any, Any] | None = None,
+        balance: str | int | None = None,
+        given: Data | None = None,
         seed: int | None = None,
         jobs: int | None = None,
+        cluster: str | None = None,
         progress: Progress | None = None,
     ) -> pd.DataFrame:
-        """Draw new rows, by default as many as were fitted. They are not audited; `run` releases audited rows."""
-        with open_workers(jobs, progress) as workers:
-            return self._sample(rows, secrets.randbits(63) if seed is None else seed, workers)
+        """Draw new rows, by default as many as the real table has. They are not audited; `run` releases audited rows.
 
-    def _sample(self, rows: int | None, seed: int, workers: Workers) -> pd.DataFrame:
-        rows = self._description.rows if rows is None else check_rows(rows)
-        chunks = workers.map("Sampling", partial(self._chunk, rows, seed), range(0, rows, CHUNK_ROWS))
-        frame = pd.concat(chunks, ignore_index=True).set_axis(list(self._description.labels), axis=1)
-        return remember_format(frame, self._description.format)
+        `where` fixes some columns' values, `balance` names a column whose classes get equal shares, and `given` is a
+        table of some of the columns, whose rows are completed.
+        """
+        with open_workers(jobs, progress, cluster) as workers:
+            return self._sample(Request(rows, where, balance, given), seed, workers)
 
-    def _chunk(self, rows: int, seed: int, first: int) -> pd.DataFrame:
-        encoding, count = self._description.encoding, min(CHUNK_ROWS, rows - first)
-        rng = stream(seed, "sample", first // CHUNK_ROWS)
-        arrays = self._fitted.sample(encoding.fields, count, rng)
-        return encoding.decode(Table(encoding.fields, tuple(arrays), count), rng, first)
+    def _sample(self, request: Request, seed: int | None, workers: Workers) -> pd.DataFrame:
+        frame = pd.concat(self._plan(request, seed).chunks(workers), ignore_index=True)
+        return remember_format(frame.set_axis(list(self._description.labels), axis=1), self._description.format)
+
+    def _plan(self, request: Request, seed: int | None) -> Sample:
+        encoding, basis = self._description.encoding, self._description.basis
+        rules = Rules.parse(self.schema.rules, encoding)
+        drawer = Drawer(encoding.fields, self._fitted, rules, basis.thinning if basis else None)
+        rows = basis.total_rows if basis else self._description.rows
+        return Sample.plan(encoding, drawer, request, rows, secrets.randbits(63) if seed is None else seed)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file."""
@@ -92,12 +104,6 @@ class Model:
         }
         check_file(Path(path).expanduser())
         write_archive(Path(path).expanduser(), document, arrays)
-
-
-def check_rows(rows: int) -> int:
-    if not isinstance(rows, numbers.Integral) or rows < 1:
-        raise InputError("The number of rows must be a whole number, 1 or greater.")
-    return int(rows)
 
 
 def load(path: str | os.PathLike[str]) -> Model:
@@ -116,20 +122,22 @@ def sample(
     model: Model | str | os.PathLike[str],
     rows: int | None = None,
     *,
-    out: str | os.PathLike[str] | None = None,
+    out: str | os.PathLike[str],
+    where: Mapping[Any, Any] | None = None,
+    balance: str | int | None = None,
+    given: Data | None = None,
     seed: int | None = None,
     jobs: int | None = None,
+    cluster: str | None = None,
     progress: Progress | None = None,
-) -> pd.DataFrame:
-    """Draw rows from a model or a model file, and write them to `out` in the manner of the real file."""
-    inputs = [] if isinstance(model, Model) else [Path(model).expanduser()]
+) -> int:
+    """Write the rows that `Model.sample` would give, a few at a time and in the manner of the real file. Count them."""
+    inputs = [Path(each).expanduser() for each in (model, given) if isinstance(each, str | os.PathLike)]
     model = model if isinstance(model, Model) else load(model)
-    path = None if out is None else Path(out).expanduser()
-    if path:
-        format_for(path, model._description.format)
-        check_file(path, inputs)
-    frame = model.sample(rows, seed=seed, jobs=jobs, progress=progress)
-    if path:
-        with staged_file(path) as staged:
-            write_file(frame, staged, model._description.format)
-    return frame
+    path, like = Path(out).expanduser(), model._description.format
+    format_for(path, like)
+    planned = model._plan(Request(rows, where, balance, given), seed)
+    check_file(path, inputs)
+    with open_workers(jobs, progress, cluster) as workers, staged_file(path) as staged:
+        write_batches(planned.chunks(workers), staged, like)
+    return planned.rows
