@@ -66,6 +66,8 @@ class Table:
     """The person or host behind each row, as a code. None if every row is its own."""
     min_count: int = 1
     """A generator must not store a number that fewer units hold."""
+    target: str | None = None
+    """The user's column that analysts will predict."""
 
     def take(self, rows: Ints | Mask) -> Self:
         positions = np.arange(self.rows)[rows]
