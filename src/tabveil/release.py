@@ -11,7 +11,7 @@ import pandas as pd
 from tabveil.cohorts import simulate_biobank
 from tabveil.columns import SchemaLike, as_schema, schema_paths
 from tabveil.errors import unknown
-from tabveil.evaluation import Rows, choose_controls, evaluate_rows
+from tabveil.evaluation import Names, Plan, Rows, choose_controls, evaluate_rows
 from tabveil.evaluation.record import Making, Record
 from tabveil.evaluation.results import Verdict
 from tabveil.files import Data, check_folder, open_source, staged_folder, write_file
@@ -58,6 +58,12 @@ def run(
     schema: SchemaLike = None,
     target: str | int | None = None,
     unit: str | int | None = None,
+    known: Names = None,
+    sensitive: Names = None,
+    thorough: bool = False,
+    time: str | int | None = None,
+    event: str | int | None = None,
+    thresholds: Mapping[str, float | str] | None = None,
     rows: int | None = None,
     train_rows: int | None = None,
     require: Literal["pass", "review"] = "review",
@@ -84,6 +90,7 @@ def run(
         check_size(source)
         count = len(source.frame) if rows is None else check_rows(rows)
         target, unit = source.column(target), source.column(unit)
+        plan = Plan.of(source, known, sensitive, thorough, time, event, thresholds)
 
         is_control = choose_controls(source.frame, unit, seed)
         members, controls = bounded(source, is_control, most, declared, target, seed)
@@ -93,7 +100,7 @@ def run(
             aligned = Rows.align(
                 members.frame, open_source(synthetic).frame, controls.frame, model.schema, target, unit
             )
-        evaluation = evaluate_rows(aligned, seed, workers.local)
+        evaluation = evaluate_rows(aligned, seed, workers.local, plan)
 
         making = Making(
             generator=method.name, summary=method.summary, settings=model.settings, withheld=model._description.withheld
@@ -116,7 +123,6 @@ def run(
 def _write(release: Release, folder: Path, place: Path) -> None:
     private = folder / "private"
     private.mkdir(0o700)
-    release.report._write(private)
     release.model.schema.save(private / "schema.toml")
     release.model.save(private / "model.tabveil")
     if not release.held_back:
@@ -124,6 +130,7 @@ def _write(release: Release, folder: Path, place: Path) -> None:
         note = share_note(release.report._record, place.name, *release.synthetic.shape)
         (folder / "share" / "README.md").write_text(note, encoding="utf-8")
     write_file(release.synthetic, folder / place, release.model._description.format)
+    release.report._about(folder / place)._write(private)
 
 
 _SIMULATED = "tabveil.simulated"

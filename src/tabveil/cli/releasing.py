@@ -9,6 +9,7 @@ import typer
 
 import tabveil
 from tabveil.cli import options
+from tabveil.cli.evaluating import Event, Known, Sensitive, Thorough, Threshold, Time
 from tabveil.cli.terminal import complain, progress_bar, say, summarise
 
 HELD_BACK = 3
@@ -27,6 +28,12 @@ def run(
     require: Annotated[
         Literal["pass", "review"], typer.Option(case_sensitive=False, help="The least verdict that reaches share/.")
     ] = "review",
+    known: Known = None,
+    sensitive: Sensitive = None,
+    thorough: Thorough = False,
+    time: Time = None,
+    event: Event = None,
+    threshold: Threshold = None,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
     cluster: options.Cluster = None,
@@ -43,6 +50,12 @@ def run(
             schema=schema,
             target=target,
             unit=unit,
+            known=known,
+            sensitive=sensitive,
+            thorough=thorough,
+            time=time,
+            event=event,
+            thresholds=options.pairs("--threshold", threshold),
             rows=rows,
             train_rows=train_rows,
             require=require,
