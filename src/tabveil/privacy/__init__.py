@@ -1,0 +1,19 @@
+"""Differential privacy: the gate before the real rows, the account that it charges, and the ledger of releases."""
+
+from tabveil.privacy.gate import CONTROL_SHARE, Marginal, secret_controls
+from tabveil.privacy.guarantee import Budget, Guarantee
+from tabveil.privacy.levels import Levels
+from tabveil.privacy.preprocessing import prepare
+from tabveil.privacy.table import PrivateTable, Steps
+
+__all__ = [
+    "CONTROL_SHARE",
+    "Budget",
+    "Guarantee",
+    "Levels",
+    "Marginal",
+    "PrivateTable",
+    "Steps",
+    "prepare",
+    "secret_controls",
+]

@@ -1,0 +1,101 @@
+"""What the user asks for, and what a release can then claim."""
+
+import numbers
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from tabveil.errors import InputError
+from tabveil.privacy.accounting import Charge
+from tabveil.privacy.ledger import Ledger
+from tabveil.stored import Frozen
+
+DELTA = 1e-6
+_EPSILONS, _DELTAS, _ROWS_PER_UNIT = (0.01, 100), (1e-10, 1e-3), (1, 1000)
+
+
+def check_range(option: str, value: object, limits: tuple[float, float], advice: str) -> float:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not limits[0] <= float(value) <= limits[1]:
+        raise InputError(f"{option} must be a number from {limits[0]:g} to {limits[1]:g}. {advice}")
+    return float(value)
+
+
+@dataclass(frozen=True)
+class Budget:
+    """The guarantee that is asked of one release, and the ledger that it is booked in."""
+
+    epsilon: float
+    delta: float = DELTA
+    unit: str | None = None
+    rows_per_unit: int = 1
+    ledger: Ledger | None = None
+
+    @classmethod
+    def of(
+        cls,
+        epsilon: float | None,
+        delta: float | None = None,
+        unit: str | int | None = None,
+        rows_per_unit: int | None = None,
+        ledger: str | os.PathLike[str] | None = None,
+        total_epsilon: float | None = None,
+        total_delta: float | None = None,
+    ) -> Self | None:
+        """Check the options, and that the ledger has room. None means that no guarantee is asked for."""
+        for option, value, needed, present in (
+            ("--delta", delta, "--epsilon", epsilon),
+            ("--ledger", ledger, "--epsilon", epsilon),
+            ("--rows-per-unit", rows_per_unit, "--epsilon", epsilon),
+            ("--rows-per-unit", rows_per_unit, "--unit", unit),
+            ("--total-epsilon", total_epsilon, "--ledger", ledger),
+            ("--total-delta", total_delta, "--ledger", ledger),
+        ):
+            if value is not None and present is None:
+                raise InputError(f"{option} has no effect without {needed}. Add {needed}, or leave {option} out.")
+        if epsilon is None:
+            return None
+        epsilon = check_range("--epsilon", epsilon, _EPSILONS, "Smaller is more private, and 1 is usual.")
+        advice = "Keep it well below one over the number of people; 1e-6 is usual."
+        delta = check_range("--delta", DELTA if delta is None else delta, _DELTAS, advice)
+        cap = 1 if rows_per_unit is None else rows_per_unit
+        if check_range("--rows-per-unit", cap, _ROWS_PER_UNIT, "The noise grows in step with it.") % 1:
+            raise InputError("--rows-per-unit must be a whole number. Round it.")
+        if total_epsilon is not None:
+            check_range("--total-epsilon", total_epsilon, (_EPSILONS[0], 1000), "It limits all releases together.")
+        if total_delta is not None:
+            check_range("--total-delta", total_delta, (_DELTAS[0], 0.01), "It limits all releases together.")
+        book = None if ledger is None else Ledger(Path(ledger).expanduser().resolve(), total_epsilon, total_delta)
+        budget = cls(epsilon, delta, None if unit is None else str(unit), int(cap), book)
+        if book:
+            book.check(epsilon, delta, budget.unit)
+        return budget
+
+
+class Guarantee(Frozen):
+    """Adding or removing one unit changes the distribution of the model and all its samples within these bounds."""
+
+    epsilon: float
+    delta: float
+    unit: str | None
+    """None if the unit is one row."""
+    rows_per_unit: int
+    rows: int
+    """The noisy number of rows that were fitted."""
+    rho: float
+    """The whole budget, in the currency of the charges."""
+    order: float
+    charges: tuple[Charge, ...]
+    declared: tuple[str, ...]
+    """The columns whose entries in the schema were taken as public."""
+    thresholds: dict[str, int]
+    """For each column whose categories were bought, about how many rows a category needed."""
+
+    @property
+    def label(self) -> str:
+        return f"formal (ε = {self.epsilon:g}, δ = {self.delta:g})"
+
+    @property
+    def delta_is_large(self) -> bool:
+        """Say whether delta may exceed one over the number of units."""
+        return self.delta * self.rows > 1

@@ -1,0 +1,114 @@
+"""From real rows to a table that generators can only ask, with an encoding that was declared or paid for."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+
+from tabveil.columns import Encoding, Schema
+from tabveil.columns.kinds.identifier import Identifier
+from tabveil.errors import InputError, unknown
+from tabveil.files import Format, Source
+from tabveil.privacy.accounting import Account
+from tabveil.privacy.buying import Bought, Buyer
+from tabveil.privacy.declarations import declared_kinds
+from tabveil.privacy.dialect import check_format, public_format
+from tabveil.privacy.gate import Gate
+from tabveil.privacy.guarantee import Budget, Guarantee
+from tabveil.privacy.survey import Survey
+from tabveil.privacy.table import PrivateTable
+from tabveil.workers import Workers
+
+QUESTION_SHARE = 0.07
+"""The price of one question about each column, as a share of the budget. A text takes two, a number about four and a
+date at most eight."""
+_LEAST_SIGMAS = 10
+"""With fewer rows than this many standard deviations of noise, not even two equal classes would be found."""
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """All that a model may keep of its table."""
+
+    schema: Schema
+    encoding: Encoding
+    format: Format | None
+    table: PrivateTable
+    budget: Budget
+    declared: tuple[str, ...]
+    thresholds: dict[str, int]
+
+    def guarantee(self) -> Guarantee:
+        """Give the guarantee, with all that has been spent so far."""
+        account = self.table.gate.mechanisms.account
+        return Guarantee(
+            epsilon=account.epsilon,
+            delta=account.delta,
+            unit=self.budget.unit,
+            rows_per_unit=self.budget.rows_per_unit,
+            rows=self.table.rows,
+            rho=account.rho,
+            order=account.order,
+            charges=tuple(account.charges),
+            declared=self.declared,
+            thresholds=self.thresholds,
+        )
+
+
+@contextmanager
+def prepare(
+    source: Source, schema: Schema, target: str | None, budget: Budget, generator: str, workers: Workers
+) -> Iterator[Prepared]:
+    """Book the release in the ledger, and buy the encoding. The generator spends the rest within the block."""
+    check_format(source.format)
+    declared = declared_kinds(schema)
+    for name in schema.columns:
+        if name not in source.frame.columns:
+            advice = unknown("column", name, source.frame.columns)
+            raise InputError(f"The schema names a column that the table lacks. {advice}")
+    account = Account(budget.epsilon, budget.delta, threshold_delta=budget.delta / 2)
+    gate = Gate(source, budget.unit, budget.rows_per_unit, account)
+    ledger = budget.ledger
+    with (
+        ledger.booked(generator, budget.epsilon, budget.delta, budget.unit, account.charges)
+        if ledger
+        else nullcontext()
+    ):
+        rho, delta = QUESTION_SHARE * account.rho / len(gate.columns), account.threshold_delta / len(gate.columns)
+        rows = gate.rows(rho)
+        _check_rows(rows, gate.mechanisms.sigma(rho), budget)
+        bought: dict[str, Bought] = {}
+        for name in gate.columns:
+            workers.progress("Encoding", len(bought), len(gate.columns))
+            buyer = Buyer(Survey(gate, name, rho), delta, schema.min_count, rows, name == target)
+            bought[name] = buyer.buy(Identifier() if name == budget.unit else declared.get(name))
+        encoding = Encoding(columns=tuple(each.encoded for each in bought.values()))
+        modelled = [name for name in bought if encoding.positions[name]]
+        table = PrivateTable(
+            encoding.fields,
+            tuple(bought[name].levels for name in modelled),
+            round(rows),
+            modelled.index(target) if target in modelled else None,
+            gate.encoded([bought[name] for name in modelled]),
+        )
+        yield Prepared(
+            Schema({name: each.kind for name, each in bought.items()}, schema.min_count, rules=schema.rules),
+            encoding,
+            public_format(source.format, {name: each.missing_text for name, each in bought.items()}),
+            table,
+            budget,
+            tuple(declared),
+            {name: each.threshold for name, each in bought.items() if each.threshold},
+        )
+
+
+def _check_rows(noisy_rows: float, sigma: float, budget: Budget) -> None:
+    """Refuse by the noisy count, since a refusal tells as much as an answer."""
+    needed = math.ceil(_LEAST_SIGMAS * (sigma + budget.rows_per_unit))
+    if noisy_rows < needed:
+        kept = f" after keeping {budget.rows_per_unit} of each unit's" if budget.unit else ""
+        raise InputError(
+            f"The table is too small for epsilon {budget.epsilon:g}: noise would drown it. With these columns it needs "
+            f"about {needed:,} rows{kept}, and several times more to be useful. Give more rows, drop columns or raise "
+            "--epsilon." + " The ledger counts this attempt." * bool(budget.ledger)
+        )
