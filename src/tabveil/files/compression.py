@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import io
 import lzma
 import zlib
 from collections.abc import Callable, Iterator
@@ -12,7 +13,9 @@ from typing import IO, Any
 import pyarrow as pa
 
 from tabveil.errors import InputError
+from tabveil.files.limits import check_packing, check_unpacked
 
+_BLOCK_BYTES = 1 << 24
 _WRAPPERS: dict[str, Callable[[IO[bytes], Any], Any]] = {
     # No name or time in the gzip header, so that one table always gives the same bytes.
     ".gz": lambda raw, mode: gzip.GzipFile("", mode, compresslevel=4, fileobj=raw, mtime=0),
@@ -32,18 +35,33 @@ def split_suffix(path: Path) -> tuple[str, str]:
     return (Path(path.stem).suffix.lower(), last) if last in _WRAPPERS else (last, "")
 
 
-def read_bytes(path: Path) -> bytes:
-    """Give a file's unpacked content."""
+@contextmanager
+def open_to_read(path: Path) -> Iterator[IO[bytes]]:
+    """Open a file that unpacks as it is read, if its name says so."""
     compression = split_suffix(path)[1]
     with path.open("rb") as raw:
         if not compression:
-            return raw.read()
+            yield raw
+            return
         try:
-            return bytes(_WRAPPERS[compression](raw, "rb").read())
+            yield _WRAPPERS[compression](raw, "rb")
         except (OSError, EOFError, zlib.error, lzma.LZMAError):
             raise InputError(
                 f"{path} is not a complete {compression} file. Copy it again, or rename it if it is not compressed."
             ) from None
+
+
+def read_bytes(path: Path) -> bytes:
+    """Give a file's unpacked content."""
+    size = path.stat().st_size
+    check_unpacked(size, path)
+    content = io.BytesIO()
+    with open_to_read(path) as stream:
+        while block := stream.read(_BLOCK_BYTES):
+            content.write(block)
+            check_unpacked(content.tell(), path)
+            check_packing(content.tell(), size, path)
+    return content.getvalue()
 
 
 @contextmanager

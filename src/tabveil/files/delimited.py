@@ -1,58 +1,75 @@
-"""CSV and TSV."""
+"""CSV and its relatives."""
 
 import csv
-import io
-from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
-from typing import ClassVar, Literal, Self
+from typing import Any, Literal, Self
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.csv
+import pyarrow.compute as pc
 
 from tabveil.errors import InputError
-from tabveil.files.compression import open_to_write, read_bytes, split_suffix
-from tabveil.files.text_cells import CellStyle, parse_column, write_column
-from tabveil.stored import Frozen
+from tabveil.files.base import FileFormat
+from tabveil.files.compression import read_bytes, split_suffix
+from tabveil.files.grid import TITLE, Found, Layout
+from tabveil.files.notation import decimal_mark
+from tabveil.files.reading import Reading
+from tabveil.files.records import declared_delimiter, find_delimiter, split_records
+from tabveil.files.spelling import NUMBER, matches
+from tabveil.files.text import TextStyle
+from tabveil.files.text_cells import CellStyle, as_written, parse_column, write_column
 
-_BOM = b"\xef\xbb\xbf"
-_HEAD_BYTES = 1 << 20
+# What a spreadsheet would work out or run. A number, a lone sign or a word such as +ve is left as scripts expect it.
+_FORMULA = r"(?s)([=@].|[+-].*[(|!]|[+-].*\w.*[-+*/&^=].*\w)"
 
 
-class Delimited(Frozen):
-    """A text table with one header row."""
+class Delimited(FileFormat):
+    """A text table."""
 
-    suffixes: ClassVar[tuple[str, ...]] = (".csv", ".tsv", ".tab", ".txt")
+    suffixes = (".csv", ".tsv", ".tab", ".txt", ".dat", ".data", ".psv")
+    learned_from_cells = ("styles",)
 
     name: Literal["delimited"] = "delimited"
     suffix: str = ".csv"
+    text: TextStyle = TextStyle()
     delimiter: str = ","
-    newline: str = "\n"
-    bom: bool = False
-    headers: dict[str, str] = {}
-    """The header as written, for columns that needed another name because it was empty or repeated."""
+    declares_delimiter: bool = False
+    layout: Layout = Layout()
     styles: dict[str, CellStyle] = {}
+    database_table: str | None = None
+    """Rows from a database are released as CSV. This is the fingerprint of their table, which nothing may replace."""
 
     @classmethod
-    def read(cls, path: Path) -> tuple[pd.DataFrame, Self]:
-        content = read_bytes(path)
-        head = content[:_HEAD_BYTES].decode("utf-8-sig", errors="replace").lstrip("\r\n")
-        if not head.strip():
-            raise InputError(f"{path} is empty. Give a table with a header row and its data.")
-        if "\0" in head:
-            raise InputError(f"{path} is not a UTF-8 text table. Save it as UTF-8 CSV, or give it its true suffix.")
-        header_by_delimiter = {
-            each: next(csv.reader(io.StringIO(head, newline=""), delimiter=each)) for each in ",\t;|"
+    def read(cls, path: Path, reading: Reading) -> tuple[pd.DataFrame, Self]:
+        return cls.parse(read_bytes(path), path, reading)
+
+    @classmethod
+    def parse(cls, content: bytes, path: Path, reading: Reading) -> tuple[pd.DataFrame, Self]:
+        """Read a file's unpacked content."""
+        text, style = TextStyle.decode(content, path, reading.encoding)
+        declared = declared_delimiter(text)
+        delimiter = reading.separator or declared or find_delimiter(text)
+        grid, short = split_records(text, delimiter, path)
+        del text
+        found = Found.in_grid(grid, reading.header, path)
+        notes = [*style.notes(reading.encoding), *found.notes, *_ragged(found, short, path)]
+        typed = {name: cells.dictionary for name, cells in found.columns.items() if name not in reading.text}
+        mark = reading.decimal or decimal_mark(typed, delimiter, path)
+        parsed = {
+            name: parse_column(name, _unguard(cells), mark) if name in typed else (as_written(cells), None)
+            for name, cells in found.columns.items()
         }
-        delimiter, header = max(header_by_delimiter.items(), key=lambda item: len(item[1]))
-        names = _distinct_names(header)
-        parsed = dict(zip(names, map(parse_column, _read_cells(path, content, delimiter, len(names))), strict=True))
-        return pd.DataFrame({name: column for name, (column, _) in parsed.items()}), cls(
+        if len(parsed) == 1 and not reading.separator:
+            notes.append("Only one column was found. If there are more, pass --read separator=CHARACTER.")
+        return pd.DataFrame({name: column for name, (column, _) in parsed.items()}, copy=False), cls(
             suffix="".join(split_suffix(path)),
+            notes=tuple(notes),
+            text=style,
             delimiter=delimiter,
-            newline="\r\n" if head.partition("\n")[0].endswith("\r") else "\n",
-            bom=content.startswith(_BOM),
-            headers={name: written for name, written in zip(names, header, strict=True) if name != written},
+            declares_delimiter=declared is not None,
+            layout=found.layout,
             styles={name: style for name, (_, style) in parsed.items() if style},
         )
 
@@ -60,53 +77,60 @@ class Delimited(Frozen):
         """Keep the dialect, unless the new name asks for the other of commas and tabs."""
         old, new = split_suffix(Path("table" + self.suffix))[0], split_suffix(path)[0]
         delimiter = self.delimiter if new == old else {".csv": ",", ".tsv": "\t", ".tab": "\t"}.get(new, self.delimiter)
-        return self.model_copy(update={"delimiter": delimiter, "suffix": "".join(split_suffix(path))})
+        return super().for_path(path).model_copy(update={"delimiter": delimiter})
 
     def write(self, frame: pd.DataFrame, path: Path) -> None:
-        columns = {str(label): column for label, column in frame.items()}
-        texts = [write_column(column, self.styles.get(name)).to_numpy(object) for name, column in columns.items()]
-        with open_to_write(path) as raw:
-            text = io.TextIOWrapper(raw, "utf-8-sig" if self.bom else "utf-8", newline="")
-            writer = csv.writer(text, delimiter=self.delimiter, lineterminator=self.newline)
-            writer.writerow([self.headers.get(name, name) for name in columns])
-            writer.writerows(zip(*texts, strict=True))
-            text.detach()
+        self.write_batches([frame], path)
+
+    def write_batches(self, frames: Iterable[pd.DataFrame], path: Path) -> None:
+        with self.text.open(path) as file:
+            writer = csv.writer(file, delimiter=self.delimiter, lineterminator=self.text.newline)
+            for number, frame in enumerate(frames):
+                names = [str(label) for label in frame.columns]
+                if not number:
+                    file.write(f"sep={self.delimiter}{self.text.newline}" * self.declares_delimiter)
+                    writer.writerows(self._top_rows(names))
+                cells = (write_column(frame.iloc[:, i], self.styles.get(name)) for i, name in enumerate(names))
+                columns: list[Any] = self.layout.spread((np.asarray(_guard(each)) for each in cells), [""] * len(frame))
+                writer.writerows(zip(*columns, strict=True))
+            writer.writerows([self.layout.spread([""] * len(names), "")] * self.layout.rows_below)
+
+    def _top_rows(self, names: list[str]) -> list[list[Any]]:
+        written = pa.array([self.layout.headers.get(name, name) for name in names])
+        header = self.layout.spread(_guard(written).to_pylist(), "")
+        titles = self.layout.titles[self.declares_delimiter :]
+        rows = [[TITLE, *[""] * (len(header) - 1)] if held else [] for held in titles]
+        return [*rows, header] if self.layout.has_header else rows
 
 
-def _distinct_names(header: list[str]) -> list[str]:
-    """Name empty and repeated headers as pandas does."""
-    names: dict[str, None] = {}
-    repeats: Counter[str] = Counter()
-    for position, written in enumerate(header):
-        name = stem = written.strip() or f"Unnamed: {position}"
-        while name in names:
-            repeats[stem] += 1
-            name = f"{stem}.{repeats[stem]}"
-        names[name] = None
-    return list(names)
-
-
-def _read_cells(path: Path, content: bytes, delimiter: str, width: int) -> list[pa.ChunkedArray]:
-    """Give every column as text, without its header. Arrow's own messages quote rows, so none is passed on."""
-    ragged: list[pyarrow.csv.InvalidRow] = []
-
-    def refuse(row: pyarrow.csv.InvalidRow) -> str:
-        ragged.append(row)
-        return "error"
-
-    names = [str(position) for position in range(width)]
-    try:
-        cells = pyarrow.csv.read_csv(
-            pa.BufferReader(content),
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 24),
-            pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values=True, invalid_row_handler=refuse),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+def _ragged(found: Found, short: list[int], path: Path) -> list[str]:
+    """Refuse rows that run past the header, since their cells have shifted, and count those that end early."""
+    name, cells = next(reversed(found.columns.items()), ("", None))
+    if cells is not None and found.layout.headers.get(name, name).strip() == "" and len(found.columns) > 1:
+        rows = found.rows[np.asarray(cells.dictionary.take(cells.indices)) != ""]
+        raise InputError(
+            f"Row {rows[0] + 1} of {path} has {found.positions[-1] + 1} cells, which is more than the header names. "
+            "Name that column, or put quotes around cells that hold the separator."
         )
-    except pa.ArrowInvalid:
-        if ragged:
-            raise InputError(
-                f"Row {ragged[0].number} of {path} has {ragged[0].actual_columns} cells, but the header has {width}. "
-                "Mend that row, or put quotes around cells that hold the separator."
-            ) from None
-        raise InputError(f"{path} is not a UTF-8 text table. Save it as UTF-8 CSV.") from None
-    return list(cells.slice(1).columns)
+    rows = np.intersect1d(short, found.rows)
+    if not len(rows):
+        return []
+    return [f"Rows that end early were filled with empty cells: {len(rows):,}, from row {int(rows[0]) + 1}."]
+
+
+def _guard(texts: pa.Array) -> pa.Array:
+    """Put an apostrophe before text that a spreadsheet would take for a formula.
+
+    >>> _guard(pa.array(["=1+1", "-1e-05", "-"])).to_pylist()
+    ["'=1+1", '-1e-05', '-']
+    """
+    risky = matches(texts, f"^{_FORMULA}")
+    if risky.any():
+        risky = risky & ~matches(pc.replace_substring(texts, ",", "."), NUMBER)
+        return pc.if_else(risky, pc.replace_substring_regex(texts, "(?s)^(.)", r"'\1", max_replacements=1), texts)
+    return texts
+
+
+def _unguard(cells: pa.DictionaryArray) -> pa.DictionaryArray:
+    texts = pc.replace_substring_regex(cells.dictionary, f"^'{_FORMULA}", r"\1", max_replacements=1)
+    return pa.DictionaryArray.from_arrays(cells.indices, texts, safe=False)

@@ -1,5 +1,6 @@
-"""The registry of file formats. A new one is a class with these members, added to `Format` and `FORMATS`."""
+"""The registry of file formats. A new one is a `FileFormat`, added to `Format` and `FORMATS`."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -7,12 +8,17 @@ import pandas as pd
 from pydantic import Field
 
 from tabveil.errors import InputError
-from tabveil.files.compression import split_suffix
+from tabveil.files.compression import open_to_read, split_suffix
 from tabveil.files.delimited import Delimited
+from tabveil.files.excel import Excel
+from tabveil.files.json_lines import JsonLines
 from tabveil.files.parquet import Parquet
+from tabveil.files.reading import Reading
+from tabveil.files.statistical import Statistical
+from tabveil.files.zeek import Zeek
 
-Format = Annotated[Delimited | Parquet, Field(discriminator="name")]
-FORMATS: tuple[type[Format], ...] = (Delimited, Parquet)
+Format = Annotated[Delimited | Parquet | Excel | Statistical | JsonLines | Zeek, Field(discriminator="name")]
+FORMATS: tuple[type[Format], ...] = (Delimited, Parquet, Excel, Statistical, JsonLines, Zeek)
 
 
 def _format_named_by(path: Path) -> type[Format]:
@@ -24,22 +30,37 @@ def _format_named_by(path: Path) -> type[Format]:
     raise InputError(f"The name {path.name!r} does not say which format the file has. End it in one of {known}.")
 
 
-def read_file(path: Path) -> tuple[pd.DataFrame, Format]:
+def format_of(path: Path) -> type[Format]:
+    """Give an existing file's format. Zeek's two forms go by many names, so they are told by how they begin."""
+    with open_to_read(path) as stream:
+        start = stream.read(64)
+    if re.match(rb"\W*#separator ", start):
+        return Zeek
+    named = _format_named_by(path)
+    return JsonLines if named is Zeek and re.match(rb"\W*\{", start) else named
+
+
+def read_file(path: Path, reading: Reading | None = None) -> tuple[pd.DataFrame, Format]:
     """Read a table in the format that its name says."""
     if not path.exists():
         raise InputError(f"There is no file {path}. Check its name and folder.")
-    if path.is_dir():
-        raise InputError(f"{path} is a folder. Name a file in it.")
+    if not path.is_file():
+        raise InputError(f"{path} is a folder or a device. Name a file.")
     try:
-        return _format_named_by(path).read(path)
+        frame, found = format_of(path).read(path, reading or Reading())
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the file and its permissions.") from None
+    if isinstance(found, Zeek) and split_suffix(path)[0] != ".log":
+        found = found.model_copy(update={"suffix": ".log" + split_suffix(path)[1]})
+    return frame, found
 
 
 def format_for(path: Path, like: Format | None) -> Format:
     """Give the format that a name asks for, as close to an earlier one as that allows."""
     wanted = _format_named_by(path)
-    return (like if isinstance(like, wanted) else wanted()).for_path(path)
+    if like is not None and (isinstance(like, wanted) or (wanted is Zeek and like.suffix.startswith(".log"))):
+        return like.for_path(path)
+    return wanted().for_path(path)
 
 
 def write_file(frame: pd.DataFrame, path: Path, like: Format | None) -> None:

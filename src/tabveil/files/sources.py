@@ -1,6 +1,7 @@
 """Whatever a caller passes as a table, in one form."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Protocol, Self
@@ -10,11 +11,15 @@ import pyarrow as pa
 from pydantic import TypeAdapter
 
 from tabveil.errors import InputError, unknown
-from tabveil.files.formats import Format, read_file
+from tabveil.files.base import Hint
+from tabveil.files.formats import Format
+from tabveil.files.limits import check_width
+from tabveil.files.origins import Origin, Places
 from tabveil.files.parquet import frame_from_arrow
 from tabveil.stored import Mask
 
-_FORMAT_KEY = "tabveil.format"
+_FORMAT_KEY, _HINTS_KEY = "tabveil.format", "tabveil.hints"
+_HINTS = TypeAdapter(dict[str, Hint], config={"defer_build": True})
 
 
 class ArrowStream(Protocol):
@@ -23,7 +28,7 @@ class ArrowStream(Protocol):
     def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
 
 
-Data = pd.DataFrame | ArrowStream | str | os.PathLike[str]
+Data = pd.DataFrame | ArrowStream | Origin | Places
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,11 @@ class Source:
     format: Format | None = None
     paths: tuple[Path, ...] = ()
 
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What the reader decided or left out."""
+        return self.format.notes if self.format else ()
+
     def column(self, label: str | int | None) -> str | None:
         """Give the name of a column that an option refers to."""
         if label is not None and str(label) not in self.frame.columns:
@@ -46,9 +56,30 @@ class Source:
         return replace(self, frame=self.frame[rows].reset_index(drop=True))
 
 
-def read(path: str | os.PathLike[str]) -> pd.DataFrame:
-    """Read a table from a file. The frame remembers the file's format, so that a release can be written alike."""
-    return remember_format(*read_file(Path(path).expanduser()))
+def read(
+    path: Places,
+    *,
+    sheet: str | None = None,
+    table: str | None = None,
+    query: str | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    header: int | None = None,
+    text: Sequence[str] = (),
+) -> pd.DataFrame:
+    """Read a table from a file, from several files with the same columns, or from a database URL.
+
+    The frame remembers the file's format, so that a release can be written alike. What is left out is found from
+    the file. `header` counts rows from 1, and is 0 if there is none. The columns in `text` are kept as written.
+    """
+    dialect = {"encoding": encoding, "separator": separator, "decimal": decimal, "header": header, "text": text}
+    return remember_format(*Origin.of(path, sheet=sheet, table=table, query=query, **dialect).read())
+
+
+def hints_of(frame: pd.DataFrame) -> dict[str, Hint]:
+    """Give what the file behind a source's frame said about its columns."""
+    return _HINTS.validate_json(frame.attrs[_HINTS_KEY]) if _HINTS_KEY in frame.attrs else {}
 
 
 def remember_format(frame: pd.DataFrame, found: Format | None) -> pd.DataFrame:
@@ -61,9 +92,9 @@ def open_source(data: Data) -> Source:
     """Read a path, or convert a table. The caller's table is never changed."""
     found: Format | None = None
     paths: tuple[Path, ...] = ()
-    if isinstance(data, str | os.PathLike):
-        paths = (Path(data).expanduser(),)
-        frame, found = read_file(paths[0])
+    if isinstance(data, Origin | str | os.PathLike | list | tuple):
+        origin = data if isinstance(data, Origin) else Origin.of(data)
+        (frame, found), paths = origin.read(), origin.paths
     elif isinstance(data, pd.DataFrame):
         frame = data
         if _FORMAT_KEY in data.attrs:
@@ -72,10 +103,12 @@ def open_source(data: Data) -> Source:
         frame = frame_from_arrow(pa.table(data))
     else:
         raise InputError(f"A {type(data).__name__} is not a table. Give a path, or a pandas, Polars or Arrow table.")
+    check_width(frame.shape[1], "The table")
     names = pd.Index([str(label) for label in frame.columns])
     if names.has_duplicates:
         raise InputError(f"Two columns are named {names[names.duplicated()][0]!r}. Rename one of them.")
     labels = tuple(label if type(label) is int else str(label) for label in list[Any](frame.columns.tolist()))
     frame = frame.set_axis(names, axis=1).reset_index(drop=True)
-    frame.attrs = {}
+    hints = found.hints() if found else {}
+    frame.attrs = {_HINTS_KEY: _HINTS.dump_json(hints)} if hints else {}
     return Source(frame, labels, found, paths)

@@ -1,5 +1,6 @@
 """Numbers written as text: reading them, and writing new ones in the same manner."""
 
+import math
 from typing import Any, Self
 
 import numpy as np
@@ -28,6 +29,12 @@ def parse_numbers(texts: pa.Array) -> Floats:
     """
     texts = pc.utf8_trim_whitespace(texts)
     return np.asarray(pc.if_else(matches(texts, NUMBER), texts, None).cast(pa.float64()))
+
+
+def _pad(number: float, decimals: int) -> str:
+    """Write at least this many decimals. Only the noise of floating point is dropped."""
+    padded = f"{number:.{decimals}f}"
+    return padded if math.isclose(float(padded), number, rel_tol=1e-14) else repr(number)
 
 
 class Spelling(Frozen):
@@ -62,7 +69,7 @@ class Spelling(Frozen):
         distinct = pa.array(numbers, from_pandas=True).dictionary_encode()
         texts = distinct.dictionary.cast(pa.string())
         if self.decimals is not None:
-            texts = pa.array([f"{x:.{self.decimals}f}" for x in distinct.dictionary.to_pylist()], pa.string())
+            texts = pa.array([_pad(x, self.decimals) for x in distinct.dictionary.to_pylist()], pa.string())
         elif matches(texts, r"e\+").any():
             # Arrow turns to exponents from 1e10, where files still hold plain digits.
             texts = pa.array([repr(x).removesuffix(".0") for x in distinct.dictionary.to_pylist()], pa.string())

@@ -1,0 +1,58 @@
+"""What a file format supplies."""
+
+from abc import abstractmethod
+from collections.abc import Iterable
+from pathlib import Path
+from typing import ClassVar, Self
+
+import pandas as pd
+
+from tabveil.files.compression import split_suffix
+from tabveil.files.reading import Reading
+from tabveil.stored import Frozen
+
+
+class Hint(Frozen):
+    """What a file says about one column, beyond its cells."""
+
+    missing: tuple[str | float, ...] = ()
+    """The values that it declares to mean "no answer"."""
+    missing_ranges: tuple[tuple[float, float], ...] = ()
+    is_labelled: bool = False
+    """Every value has a label, so the numbers are codes."""
+
+
+class FileFormat(Frozen):
+    """All that a file had besides its cells. It is saved in the model and shapes share/, so it holds no cell."""
+
+    suffixes: ClassVar[tuple[str, ...]]
+    learned_from_cells: ClassVar[tuple[str, ...]] = ()
+    """The fields that depend on the rows, and not only on the header and the dialect."""
+
+    suffix: str
+    """The ending of the output's name."""
+    notes: tuple[str, ...] = ()
+    """What the reader decided or left out, for the user to check."""
+
+    @classmethod
+    @abstractmethod
+    def read(cls, path: Path, reading: Reading) -> tuple[pd.DataFrame, Self]: ...
+
+    @abstractmethod
+    def write(self, frame: pd.DataFrame, path: Path) -> None: ...
+
+    def write_batches(self, frames: Iterable[pd.DataFrame], path: Path) -> None:
+        """Write one table from its parts. Formats that can do so hold one part in memory at a time."""
+        self.write(pd.concat(frames, ignore_index=True), path)
+
+    def for_path(self, path: Path) -> Self:
+        """Give the format for a file of this name, or refuse the name."""
+        return self.model_copy(update={"suffix": "".join(split_suffix(path))})
+
+    def hints(self) -> dict[str, Hint]:
+        return {}
+
+    def public(self) -> Self:
+        """Forget what was learned from the rows, as a formal guarantee requires."""
+        fields = type(self).model_fields
+        return self.model_copy(update={name: fields[name].default for name in ("notes", *self.learned_from_cells)})

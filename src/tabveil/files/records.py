@@ -1,0 +1,112 @@
+"""Splitting delimited text into a grid of cells. Arrow's own messages quote rows, so none is passed on."""
+
+import csv
+import io
+import re
+from collections import Counter
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from tabveil.errors import InputError
+from tabveil.files.header import HEAD_ROWS
+from tabveil.files.limits import cell_too_long, check_width
+
+_HEAD_CHARACTERS = 1 << 22
+
+
+def _widths(text: str, delimiter: str) -> list[int]:
+    """Count the cells in each of the first rows."""
+    widths: list[int] = []
+    reader = csv.reader(io.StringIO(text[:_HEAD_CHARACTERS], newline=""), delimiter=delimiter)
+    with suppress(csv.Error):
+        widths.extend(map(len, islice(reader, HEAD_ROWS)))
+    return widths or [1]
+
+
+def find_delimiter(text: str) -> str:
+    """Choose the character that splits most rows alike. A comma comes last, since it also marks decimals."""
+
+    def score(delimiter: str) -> tuple[int, int]:
+        widths = Counter(width for width in _widths(text, delimiter) if width > 1)
+        rows = 2 * max(widths.values(), default=0) + widths.total()
+        return rows, delimiter != "," if rows else delimiter == ","
+
+    return max("\t;|,", key=score)
+
+
+def split_records(
+    text: str, delimiter: str, path: Path, quoted: bool = True
+) -> tuple[list[pa.ChunkedArray], list[int]]:
+    """Give every column as text, and the numbers of the rows that lacked cells, which are filled with empty ones."""
+    widths = _widths(text, delimiter)
+    width = Counter(width for width in widths[::-1] if width).most_common(1)[0][0] if any(widths) else 1
+    check_width(max(widths), path)
+    odd: dict[int, str] = {}
+
+    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
+        odd[row.number - 1] = row.text
+        return "skip"
+
+    names = [str(position) for position in range(width)]
+    content = text.encode()
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(content if content.endswith((b"\n", b"\r")) else content + b"\n"),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 24),
+            pyarrow.csv.ParseOptions(
+                delimiter=delimiter,
+                quote_char=quoted and '"',
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=set_aside,
+            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False),
+        )
+    except pa.ArrowInvalid:
+        raise cell_too_long(path) from None
+    columns, short = _merge(table.columns, odd, delimiter, path, quoted) if odd else (table.columns, [])
+    if quoted and content.count(b'"') % 2:
+        _check_quotes(columns, path)
+    return columns, short
+
+
+def _merge(
+    columns: list[pa.ChunkedArray], odd: dict[int, str], delimiter: str, path: Path, quoted: bool
+) -> tuple[list[pa.ChunkedArray], list[int]]:
+    """Put rows of another length back in their places."""
+    try:
+        quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+        rows = [next(csv.reader([text], delimiter=delimiter, quoting=quoting)) for text in odd.values()]  # type: ignore[arg-type]
+    except csv.Error:
+        raise cell_too_long(path) from None
+    width, regular = max(len(columns), *map(len, rows)), len(columns[0])
+    check_width(width, path)
+    is_odd = np.zeros(regular + len(rows), bool)
+    is_odd[list(odd)] = True
+    order = np.where(is_odd, regular + is_odd.cumsum(), (~is_odd).cumsum()) - 1
+    blank = pa.chunked_array([pa.repeat(pa.scalar("", pa.large_string()), regular)])
+    merged = [
+        pa.chunked_array([*column.chunks, pa.array([row[i] if i < len(row) else "" for row in rows], column.type)])
+        for i, column in enumerate(columns + [blank] * (width - len(columns)))
+    ]
+    short = [number for number, row in zip(odd, rows, strict=True) if len(row) < len(columns)]
+    return [column.take(order) for column in merged], short
+
+
+def _check_quotes(columns: list[pa.ChunkedArray], path: Path) -> None:
+    """Refuse a quote that is never closed, and so has swallowed the rows that follow it."""
+    breaks = [pc.index(pc.match_substring_regex(column, r"[\r\n]"), True).as_py() for column in columns]
+    if rows := [row for row in breaks if row >= 0]:
+        raise InputError(f"A quote in row {min(rows) + 1} of {path}, or after it, is never closed. Mend that row.")
+
+
+def declared_delimiter(text: str) -> str | None:
+    """Give the delimiter that a first line such as sep=; names for Excel."""
+    found = re.match(r'"?sep=([\t;|,])"?\r?\n', text)
+    return found and found[1]

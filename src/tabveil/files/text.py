@@ -1,0 +1,58 @@
+"""The bytes of a text file, and how they were encoded."""
+
+import codecs
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Self, TextIO
+
+from charset_normalizer import from_bytes
+
+from tabveil.errors import InputError, OutputError
+from tabveil.files.compression import open_to_write
+from tabveil.stored import Frozen
+
+_USUAL = ["utf_8", "utf_16", "cp1252"]
+
+
+class TextStyle(Frozen):
+    encoding: str = "utf_8"
+    bom: bool = False
+    newline: str = "\n"
+
+    @classmethod
+    def decode(cls, content: bytes, path: Path, encoding: str | None) -> tuple[str, Self]:
+        """Give a file's text, and the style that encodes more like it."""
+        candidates = [encoding] if encoding else _USUAL
+        match = from_bytes(content, threshold=99, cp_isolation=candidates, preemptive_behaviour=False).best()
+        text = "" if match is None else str(match)
+        if match is None or "\0" in text:
+            raise InputError(
+                f"{path} is not a text table in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. "
+                "Name its encoding with --read encoding=NAME, or give it its true suffix."
+            )
+        if not text or text.isspace():
+            raise InputError(f"{path} is empty. Give a table with a header row and its data.")
+        newline = "\r\n" if text[: text.find("\n")].endswith("\r") else "\n"
+        return text, cls(encoding=match.encoding, bom=match.bom, newline=newline)
+
+    def notes(self, declared: str | None) -> list[str]:
+        if self.encoding != "cp1252" or declared:
+            return []
+        return ["The file was read as Windows-1252. If its letters look wrong, pass --read encoding=NAME."]
+
+    @contextmanager
+    def open(self, path: Path) -> Iterator[TextIO]:
+        """Open a file to write in this style. Line ends are left to the caller."""
+        marked = self.bom and codecs.lookup(self.encoding).name == "utf-8"
+        with open_to_write(path) as raw:
+            text = io.TextIOWrapper(raw, "utf-8-sig" if marked else self.encoding, newline="")
+            try:
+                yield text
+            except UnicodeEncodeError:
+                raise OutputError(
+                    f"The table has letters that {self.encoding}, the real file's encoding, lacks. "
+                    "Write it as .parquet or .xlsx."
+                ) from None
+            text.detach()
