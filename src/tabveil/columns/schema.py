@@ -40,6 +40,8 @@ class Schema:
     """Why each inferred column got its kind. Columns that the user declared have no entry."""
     rules: tuple[str, ...] = ()
     """What the user says must hold in every output row."""
+    warnings: tuple[str, ...] = field(default=(), compare=False, repr=False)
+    """What inference found that deserves a look."""
 
     @classmethod
     def from_dict(cls, content: Mapping[str, Any], where: str = "The schema") -> Self:

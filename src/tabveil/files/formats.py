@@ -12,6 +12,7 @@ from tabveil.files.compression import open_to_read, split_suffix
 from tabveil.files.delimited import Delimited
 from tabveil.files.excel import Excel
 from tabveil.files.json_lines import JsonLines
+from tabveil.files.output import refuse_url
 from tabveil.files.parquet import Parquet
 from tabveil.files.reading import Reading
 from tabveil.files.statistical import Statistical
@@ -42,6 +43,7 @@ def format_of(path: Path) -> type[Format]:
 
 def read_file(path: Path, reading: Reading | None = None) -> tuple[pd.DataFrame, Format]:
     """Read a table in the format that its name says."""
+    refuse_url(path)
     if not path.exists():
         raise InputError(f"There is no file {path}. Check its name and folder.")
     if not path.is_file():

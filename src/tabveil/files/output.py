@@ -1,13 +1,20 @@
 """Outputs that appear whole or not at all, and never replace an input."""
 
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from tabveil.errors import OutputError
+from tabveil.errors import InputError, OutputError
+
+
+def refuse_url(path: Path) -> None:
+    """Refuse a URL that was given for a path, without repeating its password."""
+    if re.match(r"[\w+]{2,}:[/\\]", str(path)):
+        raise InputError("A database URL was given where a file or a folder is needed. Give a path.")
 
 
 def _check_inputs_survive(target: Path, inputs: Collection[Path]) -> None:
@@ -23,6 +30,7 @@ def _nearest_existing(path: Path) -> Path:
 
 
 def _check_writable(folder: Path, target: Path) -> None:
+    refuse_url(target)
     existing = _nearest_existing(folder)
     if not existing.is_dir():
         raise OutputError(f"Cannot write {target}: {existing} is a file, not a folder. Choose another name.")
