@@ -26,8 +26,6 @@ class FileFormat(Frozen):
     """All that a file had besides its cells. It is saved in the model and shapes share/, so it holds no cell."""
 
     suffixes: ClassVar[tuple[str, ...]]
-    learned_from_cells: ClassVar[tuple[str, ...]] = ()
-    """The fields that depend on the rows, and not only on the header and the dialect."""
 
     suffix: str
     """The ending of the output's name."""
@@ -51,8 +49,3 @@ class FileFormat(Frozen):
 
     def hints(self) -> dict[str, Hint]:
         return {}
-
-    def public(self) -> Self:
-        """Forget what was learned from the rows, as a formal guarantee requires."""
-        fields = type(self).model_fields
-        return self.model_copy(update={name: fields[name].default for name in ("notes", *self.learned_from_cells)})

@@ -29,7 +29,6 @@ class Delimited(FileFormat):
     """A text table."""
 
     suffixes = (".csv", ".tsv", ".tab", ".txt", ".dat", ".data", ".psv")
-    learned_from_cells = ("styles",)
 
     name: Literal["delimited"] = "delimited"
     suffix: str = ".csv"

@@ -38,7 +38,6 @@ _TIME_FORMATS = {
 
 class Excel(FileFormat):
     suffixes = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-    learned_from_cells = ("missing",)
 
     name: Literal["excel"] = "excel"
     suffix: str = ".xlsx"

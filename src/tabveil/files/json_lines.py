@@ -24,7 +24,6 @@ class JsonLines(FileFormat):
     """One object on each line. Nested objects become columns such as `a.b`, and a list is one cell."""
 
     suffixes = (".jsonl", ".ndjson", ".json")
-    learned_from_cells = ("omitted",)
 
     name: Literal["jsonl"] = "jsonl"
     suffix: str = ".jsonl"

@@ -85,13 +85,6 @@ class Statistical(FileFormat):
     def hints(self) -> dict[str, Hint]:
         return {name: variable.hint for name, variable in self.variables.items() if variable.hint != Hint()}
 
-    def public(self) -> Self:
-        variables = {
-            name: each.model_copy(update={"values": (), "hint": each.hint.model_copy(update={"is_labelled": False})})
-            for name, each in self.variables.items()
-        }
-        return super().public().model_copy(update={"variables": variables})
-
     def for_path(self, path: Path) -> Self:
         if split_suffix(path)[0] == ".sas7bdat":
             raise OutputError(".sas7bdat files are read but not written. End the name in .xpt, which SAS reads too.")
