@@ -1,0 +1,112 @@
+"""What the eight share: encode, train and keep the weights; then rebuild, sample and decode."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Annotated, Any
+
+import numpy as np
+import pydantic
+import torch
+from torch import nn
+
+from tabveil.columns import Field, Table
+from tabveil.errors import InputError
+from tabveil.generators.base import Fitted
+from tabveil.generators.neural.blocks import Layout, Rows
+from tabveil.generators.neural.checkpoint import Checkpoint
+from tabveil.generators.neural.devices import computing, find_device
+from tabveil.generators.neural.encoding import Encoder, Recipe, scales
+from tabveil.generators.neural.noise import Noise
+from tabveil.generators.neural.settings import Settings
+from tabveil.generators.neural.trainer import Trainer
+from tabveil.seeds import stream
+from tabveil.stored import Array
+from tabveil.workers import Workers
+
+MAX_WIDTH = 16_384
+_CPU_ROWS = 512
+"""Rows are sampled in batches that fit a core's cache."""
+
+
+class Network(nn.Module):
+    """A generator's mathematics. It holds only what sampling needs, because all of it is saved."""
+
+    @abstractmethod
+    def learn(self, rows: Rows, table: Table, trainer: Trainer) -> None:
+        """Train on the encoded rows of this table."""
+
+    @abstractmethod
+    def sample(self, count: int, noise: Noise) -> Rows: ...
+
+
+@dataclass(frozen=True)
+class Trained:
+    encoder: Encoder
+    weights: dict[str, Array]
+    network: Annotated[Any, pydantic.Field(exclude=True)] = None
+    """Built from the weights by `Neural.restore`. None if no column varies."""
+
+    def sample(self, fields: Sequence[Field], rows: int, rng: np.random.Generator) -> list[Array]:
+        if self.network is None:
+            return self.encoder.decode(Rows(torch.empty(rows, 0), torch.empty(rows, 0)), fields)
+        noise = Noise(rng, next(self.network.parameters()).device)
+        size = _CPU_ROWS if noise.device.type == "cpu" else rows
+        with computing(cores=1), torch.no_grad():
+            batches = [self.network.sample(min(size, rows - first), noise) for first in range(0, rows, size)]
+        numbers, codes = (torch.cat(part) for part in zip(*batches, strict=True))
+        if not numbers.isfinite().all():
+            raise InputError("The network's output is not finite. Fit it again, longer or with a lower learning_rate.")
+        return self.encoder.decode(Rows(numbers, codes), fields)
+
+
+class Neural(Settings):
+    fitted = Trained
+
+    @abstractmethod
+    def build(self, layout: Layout, noise: Noise) -> Network:
+        """Give an untrained network."""
+
+    def recipe(self) -> Recipe:
+        """Say how numbers are encoded. This is the biobank paper's Algorithm 4."""
+        return Recipe(lambda _, column: scales.quantile(column), self.fill, self.flag_above)
+
+    def fit(self, table: Table, seed: int, workers: Workers) -> Trained:
+        checkpoint = Checkpoint(self.checkpoint, table, self, seed) if self.checkpoint else None
+        trainer = Trainer(seed, find_device(self.device), workers.progress, checkpoint)
+        encoder = Encoder.learn(table, self.recipe(), seed, workers)
+        if not encoder.layout.width:
+            return Trained(encoder, {})
+        with computing(workers.jobs), torch.enable_grad():
+            network = self._untrained(encoder.layout, trainer.noise("weights"))
+            network.learn(encoder.encode(table.arrays, stream(seed, "encode"), trainer.device), table, trainer)
+        return _kept(encoder, network)
+
+    def restore(self, fitted: Fitted) -> Trained:
+        assert isinstance(fitted, Trained)
+        if not fitted.encoder.layout.width:
+            return fitted
+        network = self._untrained(fitted.encoder.layout, Noise(stream(0, "weights"), find_device(self.device)))
+        weights = {name: torch.tensor(array) for name, array in fitted.weights.items()}
+        for name, buffer in network.named_buffers():
+            if name in weights:  # The table of conditions is as long as the data made it.
+                buffer.resize_(weights[name].shape)
+        try:
+            network.load_state_dict(weights)
+        except RuntimeError:
+            raise ValueError("The weights do not fit the settings.") from None
+        return replace(fitted, network=network.eval())
+
+    def _untrained(self, layout: Layout, noise: Noise) -> Network:
+        if layout.width > MAX_WIDTH:
+            raise InputError(
+                f"Encoded, a row has {layout.width:,} cells, and {self.name} takes up to {MAX_WIDTH:,}. "
+                "Leave out columns with many categories, or use the generator boosted."
+            )
+        return self.build(layout, noise).to(noise.device)
+
+
+def _kept(encoder: Encoder, network: Network) -> Trained:
+    network.zero_grad()
+    weights = {name: value.cpu().numpy() for name, value in network.state_dict().items()}
+    return Trained(encoder, weights, network.eval())

@@ -1,0 +1,110 @@
+"""What a network sees of a table: some numbers, and some categories that it may spread into one-hot blocks."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from tabveil.generators.neural.noise import Noise
+
+
+class Rows(NamedTuple):
+    numbers: Tensor
+    """(rows, d) floats."""
+    codes: Tensor
+    """(rows, m) levels."""
+
+    @property
+    def size(self) -> int:
+        return len(self.numbers)
+
+    def take(self, rows: Tensor | slice) -> "Rows":
+        return Rows(self.numbers[rows], self.codes[rows])
+
+
+@dataclass(frozen=True)
+class Layout:
+    numbers: int
+    sizes: tuple[int, ...]
+    """The levels of each block: first the categories, then the modes of any numbers."""
+    categories: int
+    """How many of the blocks are categories."""
+    cells: tuple[int, ...]
+    """The positions in `Blocks.spread`'s row, listed column by column, with the target's last."""
+    target: int | None
+    """The target's block, if it is a category."""
+
+    @property
+    def width(self) -> int:
+        return self.numbers + sum(self.sizes)
+
+
+class Blocks(nn.Module):
+    """Operations on C = sum(sizes) cells, block by block. Neighbouring blocks of one size are handled at once."""
+
+    starts: Tensor
+    owner: Tensor
+    levels: Tensor
+
+    def __init__(self, sizes: Sequence[int]) -> None:
+        super().__init__()
+        self.sizes, self.width = tuple(sizes), sum(sizes)
+        self._runs = [(len(list(run)), size) for size, run in groupby(sizes)]
+        levels = torch.tensor(self.sizes, dtype=torch.int64)
+        self.register_buffer("levels", levels, persistent=False)
+        self.register_buffer("starts", levels.cumsum(0) - levels, persistent=False)
+        self.register_buffer("owner", torch.arange(len(sizes)).repeat_interleave(levels), persistent=False)
+
+    def __len__(self) -> int:
+        return len(self.sizes)
+
+    def _each(self, operation: Callable[[Tensor], Tensor], cells: Tensor) -> Tensor:
+        """Apply an operation to (blocks, levels, rows) views. With rows innermost, short blocks vectorise."""
+        if not self.sizes:
+            return cells
+        parts = torch.split(cells.T.contiguous(), [count * size for count, size in self._runs])
+        done = [operation(part.view(*run, -1)) for part, run in zip(parts, self._runs, strict=True)]
+        return torch.cat([each.flatten(0, 1) for each in done]).T
+
+    def softmax(self, logits: Tensor) -> Tensor:
+        return self._each(lambda block: block.softmax(1), logits)
+
+    def log_softmax(self, logits: Tensor) -> Tensor:
+        return self._each(lambda block: block.log_softmax(1), logits)
+
+    def argmax(self, logits: Tensor) -> Tensor:
+        return self._each(lambda block: block.max(1, keepdim=True).indices, logits).long()
+
+    def gumbel_softmax(self, logits: Tensor, temperature: float, noise: Noise) -> Tensor:
+        return self.softmax((logits + noise.gumbel(*logits.shape)) / temperature)
+
+    def draw(self, logits: Tensor, noise: Noise) -> Tensor:
+        return self.argmax(logits + noise.gumbel(*logits.shape))
+
+    def cross_entropy(self, logits: Tensor, codes: Tensor) -> Tensor:
+        """(rows, C), (rows, m) -> (rows, m)"""
+        return -self.log_softmax(logits).gather(1, codes + self.starts)
+
+    def mark(self, cells: Tensor) -> Tensor:
+        """Give rows of zeros with a one in each of these cells."""
+        return torch.zeros(len(cells), self.width, device=cells.device).scatter_(1, cells, 1.0)
+
+    def one_hot(self, codes: Tensor) -> Tensor:
+        return self.mark(codes + self.starts)
+
+    def spread(self, rows: Rows) -> Tensor:
+        """Give the numbers followed by the one-hot blocks."""
+        return torch.cat([rows.numbers, self.one_hot(rows.codes)], 1)
+
+    def split(self, spread: Tensor) -> tuple[Tensor, Tensor]:
+        """Part the numbers' cells from the blocks'."""
+        numbers, cells = torch.split(spread, [spread.shape[1] - self.width, self.width], 1)
+        return numbers, cells
+
+
+def mean_over_columns(values: Tensor) -> Tensor:
+    """(rows, columns) -> (rows,), which is zero if there are no columns."""
+    return values.sum(1) / max(1, values.shape[1])

@@ -1,0 +1,1 @@
+"""TabDDPM, TabSyn and TabDiff."""

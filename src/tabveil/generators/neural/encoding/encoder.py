@@ -1,0 +1,123 @@
+"""A whole table's encoding: which number or block each part of each column becomes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+import torch
+
+from tabveil.columns import Field, Numbers, Table
+from tabveil.generators.neural.blocks import Layout, Rows
+from tabveil.generators.neural.encoding.distribution import Distribution
+from tabveil.generators.neural.encoding.numbers import NumberCoder, Parts, Recipe
+from tabveil.seeds import stream
+from tabveil.stored import Array, Ints
+from tabveil.workers import Workers
+
+
+class _Block(NamedTuple):
+    is_mode: bool
+    size: int
+    column: int
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """Parts that cannot vary are left out, so a network never sees a constant."""
+
+    numbers: dict[int, NumberCoder]
+    levels: dict[int, Ints]
+    """For each category, the codes that occur, the most frequent first."""
+    target: int | None
+
+    @classmethod
+    def learn(cls, table: Table, recipe: Recipe, seed: int, workers: Workers) -> Self:
+        def summarise(column: int) -> Distribution | Array:
+            array = table.arrays[column]
+            is_number = isinstance(table.fields[column], Numbers)
+            return Distribution.learn(array, table.units, table.min_count) if is_number else np.bincount(array)
+
+        with workers.step("Transforming"):
+            summaries = [summarise(column) for column in range(len(table.fields))]
+            return cls.of(table.fields, summaries, table.target, recipe, seed)
+
+    @classmethod
+    def of(
+        cls,
+        fields: Sequence[Field],
+        summaries: Sequence[Distribution | Array],
+        target: str | None,
+        recipe: Recipe,
+        seed: int,
+    ) -> Self:
+        """Build an encoding from each number's distribution and each category's counts."""
+        numbers: dict[int, NumberCoder] = {}
+        levels: dict[int, Ints] = {}
+        for column, (field, summary) in enumerate(zip(fields, summaries, strict=True)):
+            if isinstance(summary, Distribution):
+                assert isinstance(field, Numbers)
+                numbers[column] = NumberCoder.learn(field, summary, recipe, stream(seed, "modes", column))
+            else:
+                levels[column] = np.argsort(-summary, kind="stable")[: max(1, np.count_nonzero(summary))]
+        own = [column for column, field in enumerate(fields) if field.source == target]
+        return cls(numbers, levels, own[0] if len(own) == 1 else None)
+
+    @cached_property
+    def _scalars(self) -> list[int]:
+        return sorted(column for column, coder in self.numbers.items() if coder.has_scalar)
+
+    @cached_property
+    def _blocks(self) -> list[_Block]:
+        """Sorted by size, which is what makes `Blocks` fast."""
+        blocks = [_Block(False, len(levels), column) for column, levels in self.levels.items()]
+        for column, coder in self.numbers.items():
+            blocks += [_Block(False, 1 + coder.has_flag, column), _Block(True, coder.slots, column)]
+        return sorted(block for block in blocks if block.size > 1)
+
+    @cached_property
+    def layout(self) -> Layout:
+        blocks = self._blocks
+        owners = [*self._scalars, *(block.column for block in blocks for _ in range(block.size))]
+        cells = sorted(range(len(owners)), key=lambda cell: (owners[cell] == self.target, owners[cell]))
+        classes = [index for index, block in enumerate(blocks) if block.column == self.target in self.levels]
+        return Layout(
+            numbers=len(self._scalars),
+            sizes=tuple(block.size for block in blocks),
+            categories=sum(not block.is_mode for block in blocks),
+            cells=tuple(cells),
+            target=classes[0] if classes else None,
+        )
+
+    def encode(self, arrays: Sequence[Array], rng: np.random.Generator, device: torch.device) -> Rows:
+        """Encode each row by itself. A level that the encoding lacks becomes the most frequent."""
+        rows = len(arrays[0])
+        numbers = np.empty((rows, len(self._scalars)), np.float32)
+        codes = np.empty((rows, len(self._blocks)), np.int64)
+        parts = {column: coder.encode(arrays[column], rng) for column, coder in self.numbers.items()}
+        for index, column in enumerate(self._scalars):
+            numbers[:, index] = parts[column].scalar
+        for index, (is_mode, size, column) in enumerate(self._blocks):
+            if column in parts:
+                codes[:, index] = parts[column].slot if is_mode else parts[column].flag
+            else:
+                rank = np.zeros(max(arrays[column].max(initial=0), self.levels[column].max()) + 1, np.int64)
+                rank[self.levels[column]] = np.arange(size)
+                codes[:, index] = rank[arrays[column]]
+        return Rows(torch.from_numpy(numbers).to(device), torch.from_numpy(codes).to(device))
+
+    def decode(self, rows: Rows, fields: Sequence[Field]) -> list[Array]:
+        zeros = np.zeros(rows.size, np.int64)
+        scalars = dict(zip(self._scalars, rows.numbers.cpu().numpy().astype(np.float64).T, strict=True))
+        keys = [(block.column, block.is_mode) for block in self._blocks]
+        codes = dict(zip(keys, rows.codes.cpu().numpy().T, strict=True))
+        arrays: list[Array] = []
+        for column, field in enumerate(fields):
+            level, slot = (codes.get((column, is_mode), zeros) for is_mode in (False, True))
+            if isinstance(field, Numbers):
+                scalar = scalars.get(column, np.zeros(rows.size))
+                arrays.append(field.round(self.numbers[column].decode(Parts(scalar, level, slot))))
+            else:
+                arrays.append(self.levels[column][level])
+        return arrays

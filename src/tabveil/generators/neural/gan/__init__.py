@@ -1,0 +1,1 @@
+"""CTGAN, CopulaGAN, DP-CGANS and CTAB-GAN."""

@@ -1,0 +1,102 @@
+"""Condition vectors. A condition is a few cells, each a level of one block, that a generated row should have."""
+
+from itertools import combinations
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from tabveil.columns import Table
+from tabveil.columns.table import count_holders
+from tabveil.errors import InputError
+from tabveil.generators.neural.blocks import Blocks
+from tabveil.generators.neural.noise import Noise
+
+MAX_PAIRS = 4096
+"""Of more pairs of columns than this, a random choice is counted."""
+
+
+class Conditions(nn.Module):
+    """How often each condition holds, which is what sampling follows. `size` is the cells in each: 0, 1 or 2."""
+
+    cells: Tensor
+    counts: Tensor
+
+    def __init__(self, sizes: tuple[int, ...], size: int) -> None:
+        super().__init__()
+        self.size = min(size, len(sizes))
+        self.blocks = Blocks(sizes if self.size else ())
+        self.register_buffer("cells", torch.zeros(1, self.size, dtype=torch.int64))
+        self.register_buffer("counts", torch.ones(1))
+
+    def count(self, codes: Tensor, table: Table, rng: np.random.Generator) -> None:
+        cells = self.cells_of(codes)
+        if self.size == 1:
+            self.follow(cells.flatten().bincount(minlength=self.blocks.width))
+        elif self.size == 2:
+            pairs, counts = _common_pairs(cells.cpu().numpy(), self.blocks.width, table, rng)
+            self.cells, self.counts = pairs.to(codes.device), counts.to(codes.device)
+
+    def follow(self, counts: Tensor) -> None:
+        """Take each cell's count as the frequency of a single condition."""
+        self.cells, self.counts = torch.arange(len(counts), device=counts.device)[:, None], counts.float()
+
+    def cells_of(self, codes: Tensor) -> Tensor:
+        return codes[:, : len(self.blocks)] + self.blocks.starts
+
+    def draw(self, count: int, noise: Noise) -> Tensor:
+        return self.cells[noise.choose(self.counts, count)]
+
+    def read(self, codes: Tensor, noise: Noise) -> Tensor:
+        """Give each row a condition from its own levels, in blocks that are chosen uniformly."""
+        chosen = noise.uniform(len(codes), len(self.blocks)).topk(self.size).indices
+        return self.cells_of(codes).gather(1, chosen)
+
+    def loss(self, logits: Tensor, cells: Tensor) -> Tensor:
+        """Penalise raw logits that miss their conditions: softmax CE for one cell, sigmoid CE for two."""
+        logits = logits[:, : self.blocks.width]
+        if self.size < 2:
+            return -self.blocks.log_softmax(logits).gather(1, cells).sum(1).mean()
+        owner = self.blocks.owner
+        chosen = (owner == owner[cells[:, :1]]) | (owner == owner[cells[:, 1:]])
+        total = F.binary_cross_entropy_with_logits(logits, self.blocks.mark(cells), chosen.float(), reduction="sum")
+        return 2 * total / (len(self.blocks) * len(logits))
+
+
+def _common_pairs(cells: np.ndarray, width: int, table: Table, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
+    """Count pairs of levels, but for those that fewer than `min_count` units hold: such a count would betray them."""
+    columns = np.array(list(combinations(range(cells.shape[1]), 2)))
+    pairs, counts = [], []
+    for first, second in rng.permutation(columns)[:MAX_PAIRS]:
+        keys, index, rows = np.unique(cells[:, first] * width + cells[:, second], False, True, True)
+        common = count_holders(index, len(keys), table.units) >= table.min_count
+        pairs.append(np.column_stack(np.divmod(keys[common], width)))
+        counts.append(rows[common])
+    if not sum(map(len, counts)):
+        raise InputError(
+            f"No pair of categories is held by {table.min_count} units, so there is nothing to condition on. "
+            "Pass --set conditional=false."
+        )
+    return torch.from_numpy(np.concatenate(pairs)), torch.from_numpy(np.concatenate(counts)).float()
+
+
+class Partners:
+    """Draws the conditions of training, each with a real row that meets it."""
+
+    def __init__(self, conditions: Conditions, codes: Tensor) -> None:
+        self._conditions, self._codes = conditions, codes
+        if conditions.size == 1:
+            blocks, cells = conditions.blocks, conditions.cells_of(codes)
+            self._counts = conditions.counts.long()
+            self._firsts = self._counts.cumsum(0) - self._counts
+            self._rows = cells.flatten().argsort(stable=True) // len(blocks)  # Row numbers, sorted by cell.
+            self._chances = blocks.softmax(conditions.counts.log1p().log()[None])[0]
+
+    def draw(self, count: int, noise: Noise) -> tuple[Tensor, Tensor]:
+        """Single conditions follow the logarithm of their frequency, and pairs their frequency."""
+        if self._conditions.size == 1:
+            cells = noise.choose(self._chances, count)
+            return cells[:, None], self._rows[self._firsts[cells] + noise.below(self._counts[cells], count)]
+        rows = noise.below(len(self._codes), count)
+        return self._conditions.read(self._codes[rows], noise), rows

@@ -1,0 +1,69 @@
+"""The settings that all eight generators share, and how a preset fills in those that the user leaves out."""
+
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator
+
+from tabveil.generators.base import Generator
+from tabveil.generators.neural.devices import find_device
+from tabveil.generators.neural.encoding import Fill
+from tabveil.generators.neural.losses import Form, Matching
+
+
+def _split(value: object) -> object:
+    return str(value).split(",") if isinstance(value, str | int) else value
+
+
+Width = Annotated[int, Field(ge=1, le=8192)]
+Widths = Annotated[tuple[Width, ...], Field(min_length=1, max_length=16), BeforeValidator(_split)]
+Count = Annotated[int, Field(ge=1, le=10**9)]
+Weight = Annotated[float, Field(ge=0)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Preset = dict[str, Any]
+
+
+class Settings(Generator):
+    """docs/generators.md says what each one means."""
+
+    model_config = ConfigDict(allow_inf_nan=False)
+    presets: ClassVar[dict[str, Preset]]
+
+    preset: Literal["paper", "cpu"]
+    epochs: Count | None = None
+    steps: Count | None = None
+    max_minutes: float | None = Field(None, gt=0)
+    batch_size: int = Field(ge=2, le=65_536)
+    learning_rate: float = Field(gt=0, le=1)
+    weight_decay: Share = 0.0
+    schedule: Literal["published", "linear"] = "published"
+    average: Share = 0.0
+    layers: Widths
+    fill: Fill = "median"
+    flag_above: Share = 0.0
+    alpha: Weight = 0.0
+    beta: Weight = 0.0
+    moments: int = Field(4, ge=1, le=4)
+    moment_form: Form = "stable"
+    # These two belong to one machine, so a model does not keep them.
+    device: str = Field("auto", exclude=True)
+    checkpoint: Path | None = Field(None, exclude=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_from_preset(cls, given: dict[str, Any]) -> dict[str, Any]:
+        if "preset" not in given:
+            has_gpu = given.get("device") != "cpu" and find_device("auto").type != "cpu"
+            given = {"preset": "paper" if has_gpu else "cpu", **given}
+        preset = cls.presets.get(str(given["preset"]), {})
+        if given.get("epochs") is not None or given.get("steps") is not None:
+            return preset | {"epochs": None, "steps": None} | given
+        return preset | {key: value for key, value in given.items() if key not in ("epochs", "steps")}
+
+    def total_steps(self, per_epoch: int) -> int:
+        """Training ends with `epochs` or with `steps`, whichever comes first."""
+        return min(limit for limit in (self.steps, self.epochs and self.epochs * per_epoch) if limit)
+
+    @property
+    def matching(self) -> Matching:
+        return Matching(self.alpha, self.beta, self.moments, self.moment_form)

@@ -1,0 +1,104 @@
+"""TVAE: Xu, Skoularidou, Cuesta-Infante and Veeramachaneni, "Modeling Tabular Data using Conditional GAN", 2019."""
+
+from dataclasses import replace
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+
+from tabveil.columns import Table
+from tabveil.generators.neural.base import Network, Neural
+from tabveil.generators.neural.blocks import Blocks, Layout, Rows
+from tabveil.generators.neural.encoding import Recipe, scales
+from tabveil.generators.neural.encoding.modes import Mixture
+from tabveil.generators.neural.layers import MLP, Linear, reparameterise
+from tabveil.generators.neural.noise import Noise
+from tabveil.generators.neural.settings import Width
+from tabveil.generators.neural.stages import Descent
+from tabveil.generators.neural.trainer import Trainer
+
+_SD_RANGE = (0.01, 1.0)
+
+
+class TVAE(Neural):
+    name = "tvae"
+    summary = "TVAE, a variational autoencoder"
+    presets = {
+        "paper": {"epochs": 300, "batch_size": 500, "learning_rate": 1e-3, "weight_decay": 1e-5}
+        | {"layers": (128, 128), "latent": 128, "quantiles": False, "categories": "argmax"},
+        "cpu": {"epochs": 300, "steps": 8000, "batch_size": 256, "learning_rate": 3e-3, "weight_decay": 1e-5}
+        | {"layers": (128, 128), "latent": 32, "quantiles": True, "categories": "softmax", "schedule": "linear"},
+    }
+
+    latent: Width
+    quantiles: bool
+    categories: Literal["argmax", "softmax"]
+
+    def recipe(self) -> Recipe:
+        recipe = replace(super().recipe(), mixture=Mixture())
+        return recipe if self.quantiles else replace(recipe, scale=lambda _, column: scales.linear(column))
+
+    def build(self, layout: Layout, noise: Noise) -> "Decoder":
+        return Decoder(self, layout, noise)
+
+
+class Decoder(Network):
+    def __init__(self, settings: TVAE, layout: Layout, noise: Noise) -> None:
+        super().__init__()
+        self.settings, self.layout, self.blocks = settings, layout, Blocks(layout.sizes)
+        self.body = MLP([settings.latent, *settings.layers[::-1], layout.width], torch.relu, noise)
+        # A layer with a constant input, because per-row clipping reaches the weights of layers only.
+        self.sd = Linear(1, layout.numbers, noise, bias=False)
+        nn.init.constant_(self.sd.weight, 0.1)
+
+    def forward(self, z: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Give the scalars' means and deviations, and the blocks' logits."""
+        scalars, logits = self.blocks.split(self.body(z))
+        return scalars.tanh(), self.sd(z.new_ones(len(z), 1)), logits
+
+    def learn(self, rows: Rows, table: Table, trainer: Trainer) -> None:
+        trainer.run("Training", _Training(Autoencoder(self, trainer.noise("encoder")), rows))
+
+    def sample(self, count: int, noise: Noise) -> Rows:
+        means, sds, logits = self(noise.normal(count, self.settings.latent))
+        codes = self.blocks.argmax(logits) if self.settings.categories == "argmax" else self.blocks.draw(logits, noise)
+        return Rows(means + sds * noise.normal(*means.shape), codes)
+
+
+class Autoencoder(nn.Module):
+    def __init__(self, decoder: Decoder, noise: Noise) -> None:
+        super().__init__()
+        self.decoder, settings = decoder, decoder.settings
+        self.encoder = MLP([decoder.layout.width, *settings.layers, 2 * settings.latent], torch.relu, noise)
+
+    def forward(self, rows: Rows, noise: Noise) -> tuple[Tensor, Tensor, Tensor]:
+        """Give each row's loss, and its reconstructed scalars and logits."""
+        blocks = self.decoder.blocks
+        mean, log_variance = self.encoder(blocks.spread(rows)).chunk(2, 1)
+        z, kl = reparameterise(mean, log_variance.clamp(max=20), noise)
+        means, sds, logits = self.decoder(z)
+        scalars = ((rows.numbers - means) / sds).square() / 2 + sds.log()
+        return 2 * (scalars.sum(1) + blocks.cross_entropy(logits, rows.codes).sum(1)) + kl.sum(1), means, logits
+
+    def constrain(self) -> None:
+        self.decoder.sd.weight.detach().clamp_(*_SD_RANGE)
+
+
+class _Training(Descent):
+    trained: Autoencoder
+
+    def __init__(self, network: Autoencoder, rows: Rows) -> None:
+        super().__init__(network, network.decoder.settings, rows.size)
+        self.rows = rows
+
+    def loss(self, batch: Tensor, done: float, noise: Noise) -> Tensor:
+        rows, blocks = self.rows.take(batch), self.trained.decoder.blocks
+        losses, means, logits = self.trained.forward(rows, noise)
+        if matching := self.settings.matching:
+            return losses.mean() + matching(blocks.spread(rows), torch.cat([means, blocks.softmax(logits)], 1))
+        return losses.mean()
+
+    def step(self, step: int, done: float, noise: Noise) -> Tensor:
+        loss = super().step(step, done, noise)
+        self.trained.constrain()
+        return loss
