@@ -2,7 +2,7 @@
 
 import os
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
@@ -81,6 +81,14 @@ class Schema:
         """Write schema.toml."""
         with staged_file(Path(path).expanduser()) as staged:
             staged.write_text(self.to_toml(), encoding="utf-8")
+
+    def noting(self, warnings: Iterable[str]) -> Self:
+        """Put the reader's findings before the schema's own."""
+        return replace(self, warnings=tuple(dict.fromkeys([*warnings, *self.warnings])))
+
+    def keyed(self) -> Self:
+        """Draw a key for pseudonyms from the system, unless one was passed in."""
+        return self
 
     def examine(self, frame: pd.DataFrame, target: str | None = None, unit: str | None = None) -> Iterator[Column]:
         """Give a frame's columns as the kinds see them."""

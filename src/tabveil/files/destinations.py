@@ -22,9 +22,6 @@ class Destination:
     overwrite: bool = False
     """A database table that exists may be replaced."""
 
-    def __str__(self) -> str:
-        return f"the table {self.table!r}" if is_url(self.place) else str(self.place)
-
     def check(self, inputs: Collection[Path] = ()) -> None:
         """Refuse, before the work is done, a place that could not be written afterwards."""
         if is_url(self.place):

@@ -29,7 +29,7 @@ class Origin:
     reading: Reading = field(default_factory=Reading, repr=False)
 
     @classmethod
-    def of(cls, places: Places, **settings: Any) -> Self:
+    def of(cls, places: Places, /, **settings: Any) -> Self:
         listed = tuple(places) if isinstance(places, list | tuple) else (places,)
         if not listed or not all(isinstance(place, str | os.PathLike) for place in listed):
             raise InputError(
