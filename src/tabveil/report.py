@@ -104,7 +104,7 @@ def evaluate(
         target, unit = source.column(target), source.column(unit)
         plan = Plan.of(source, known, sensitive, thorough, time, event, thresholds)
         with workers.step("Aligning"):
-            complete = declared.complete(source.frame, target, unit)
+            complete = declared.complete(source.frame, target, unit).noting(source.notes)
             rows = Rows.align(source.frame, made.frame, controls.frame if controls else None, complete, target, unit)
         report = Report(evaluate_rows(rows, seed, workers, plan), Record.of(source, complete, unit, seed))
     if out is not None:

@@ -26,13 +26,17 @@ Threshold = Annotated[
 
 
 def evaluate(
-    real: Annotated[Path, Argument(metavar="REAL", help="The rows that the tool learned from.", show_default=False)],
+    real: Annotated[str, Argument(metavar="REAL", help="The rows that the tool learned from.", show_default=False)],
     synthetic: Annotated[Path, Argument(metavar="SYNTHETIC", help="The tool's output.", show_default=False)],
     out: options.Folder,
     holdout: Annotated[Path | None, Option(metavar="FILE", help="Real rows that the tool never saw.")] = None,
     target: options.Target = None,
     unit: options.Unit = None,
     schema: options.Schema = None,
+    sheet: options.Sheet = None,
+    table: options.Table = None,
+    query: options.Query = None,
+    read: options.Read = None,
     known: Known = None,
     sensitive: Sensitive = None,
     thorough: Thorough = False,
@@ -47,9 +51,9 @@ def evaluate(
     """Judge any tool's synthetic table, and write DIR/report.html and DIR/report.json."""
     with progress_bar(quiet) as progress:
         report = tabveil.evaluate(
-            real,
-            synthetic,
-            holdout=holdout,
+            options.origin([real], sheet, table, query, read),
+            options.origin([str(synthetic)], None, None, None, read),
+            holdout=None if holdout is None else options.origin([str(holdout)], None, None, None, read),
             schema=schema,
             target=target,
             unit=unit,

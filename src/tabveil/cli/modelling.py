@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 import tabveil
 from tabveil.cli import options
-from tabveil.cli.terminal import progress_bar, say
+from tabveil.cli.terminal import progress_bar, say, warn
 
 
 def schema(
@@ -16,15 +16,21 @@ def schema(
     target: options.Target = None,
     unit: options.Unit = None,
     schema: options.Schema = None,
+    sheet: options.Sheet = None,
+    table: options.Table = None,
+    query: options.Query = None,
+    read: options.Read = None,
     overwrite: options.Overwrite = False,
     quiet: options.Quiet = False,
 ) -> None:
     """Infer each column's kind, as TOML to review and edit."""
-    inferred = tabveil.infer_schema(data, schema=schema, target=target, unit=unit, out=out, overwrite=overwrite)
+    real = options.origin(data, sheet, table, query, read)
+    inferred = tabveil.infer_schema(real, schema=schema, target=target, unit=unit, out=out, overwrite=overwrite)
     if out is None:
         print(inferred.to_toml(), end="")
     elif not quiet:
         say(f"Wrote {out}. Edit what is wrong, and pass it as --schema.")
+    warn(inferred.warnings)
 
 
 def fit(
@@ -33,6 +39,10 @@ def fit(
     target: options.Target = None,
     unit: options.Unit = None,
     schema: options.Schema = None,
+    sheet: options.Sheet = None,
+    table: options.Table = None,
+    query: options.Query = None,
+    read: options.Read = None,
     generator: options.Generator = None,
     set_: options.Set = None,
     train_rows: options.TrainRows = None,
@@ -44,7 +54,7 @@ def fit(
     """Fit a model, without an audit."""
     with progress_bar(quiet) as progress:
         model = tabveil.fit(
-            data,
+            options.origin(data, sheet, table, query, read),
             generator=generator,
             settings=options.pairs("--set", set_),
             schema=schema,
@@ -57,6 +67,7 @@ def fit(
             cluster=cluster,
             progress=progress,
         )
+    warn(model.schema.warnings)
     if not quiet:
         for note in model.notes:
             say(note)
@@ -65,7 +76,11 @@ def fit(
 
 def sample(
     model: Annotated[Path, Argument(metavar="MODEL", help="A model from `fit` or `run`.", show_default=False)],
-    out: Annotated[Path, Option(metavar="FILE", help="The table to write. Its name sets its format.")],
+    out: Annotated[
+        str, Option(metavar="FILE", help="The file to write, whose name sets its format, or a database URL.")
+    ],
+    table: Annotated[str | None, Option(metavar="NAME", help="The table to create in that database.")] = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace that table if it exists.")] = False,
     rows: options.Rows = None,
     where: Annotated[
         list[str] | None, Option(metavar="COLUMN=VALUE", help="A value for every row. May be repeated.")
@@ -83,6 +98,8 @@ def sample(
             model,
             rows,
             out=out,
+            table=table,
+            overwrite=overwrite,
             where=options.pairs("--where", where),
             balance=balance,
             given=given,
@@ -92,4 +109,5 @@ def sample(
             progress=progress,
         )
     if not quiet:
-        say(f"Wrote {count:,} rows to {out}. They are not audited: `tabveil run` releases audited rows.")
+        place = out if table is None else f"the table {table!r}"  # A URL may hold a password.
+        say(f"Wrote {count:,} rows to {place}. They are not audited: `tabveil run` releases audited rows.")

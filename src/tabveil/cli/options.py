@@ -1,13 +1,28 @@
 """The options that several commands share."""
 
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from tabveil.errors import InputError
 
-Data = Annotated[Path, Argument(metavar="DATA", help="The real table.", show_default=False)]
+if TYPE_CHECKING:
+    from tabveil.files import Origin
+
+_reading = partial(Option, rich_help_panel="Reading")
+Data = Annotated[
+    list[str],
+    Argument(metavar="DATA...", help="The real table: one or more files, or a database URL.", show_default=False),
+]
+Sheet = Annotated[str | None, _reading(metavar="NAME", help="The sheet of a workbook.")]
+Table = Annotated[str | None, _reading(metavar="NAME", help="The table of a database.")]
+Query = Annotated[str | None, _reading(metavar="SQL", help="The query that gives the rows.")]
+Read = Annotated[
+    list[str] | None,
+    _reading(metavar="KEY=VALUE", help="Settle a file's encoding, separator, decimal, header or text columns."),
+]
 Folder = Annotated[Path, Option(metavar="DIR", help="The folder to write into.")]
 Schema = Annotated[Path | None, Option(metavar="FILE", help="A schema.toml that overrides what is inferred.")]
 Target = Annotated[str | None, Option(metavar="COLUMN", help="The column that analysts will predict.")]
@@ -21,6 +36,15 @@ Jobs = Annotated[int | None, Option(metavar="N", help="The cores to use.", show_
 Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler. Its workers receive real rows.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier result.")]
 Quiet = Annotated[bool, Option("--quiet", help="Show only warnings and errors.")]
+
+
+def origin(
+    data: list[str], sheet: str | None, table: str | None, query: str | None, read: list[str] | None
+) -> "Origin":
+    """Join DATA and the reading options into what every function takes as a table."""
+    from tabveil.files import Origin
+
+    return Origin.of(data, **{"sheet": sheet, "table": table, "query": query, **pairs("--read", read)})
 
 
 def pairs(option: str, texts: list[str] | None) -> dict[str, str]:

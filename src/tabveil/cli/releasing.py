@@ -21,6 +21,10 @@ def run(
     target: options.Target = None,
     unit: options.Unit = None,
     schema: options.Schema = None,
+    sheet: options.Sheet = None,
+    table: options.Table = None,
+    query: options.Query = None,
+    read: options.Read = None,
     generator: options.Generator = None,
     set_: options.Set = None,
     rows: options.Rows = None,
@@ -43,7 +47,7 @@ def run(
     """Make a synthetic table, audit it, and write DIR/share and DIR/private."""
     with progress_bar(quiet) as progress:
         release = tabveil.run(
-            data,
+            options.origin(data, sheet, table, query, read),
             out,
             generator=generator,
             settings=options.pairs("--set", set_),

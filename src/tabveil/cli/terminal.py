@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -29,6 +29,11 @@ def complain(text: str) -> None:
     _console(stderr=True).print(text, style="bold")
 
 
+def warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        _console(stderr=True).print(f"Check: {warning}", style="yellow")
+
+
 @contextmanager
 def progress_bar(quiet: bool) -> Iterator[Progress | None]:
     """Show one bar for the current stage, or in a log one line for each stage."""
@@ -52,6 +57,7 @@ def progress_bar(quiet: bool) -> Iterator[Progress | None]:
 
 def summarise(report: Report, quiet: bool) -> None:
     """Give the verdict and the headline scores. Anything but a pass is announced even when quiet."""
+    warn(report._record.warnings)
     verdict, *rest = repr(report).splitlines()
     if not quiet:
         say(f"{verdict} ({report._record.guarantee})", _STYLES[report.verdict])

@@ -55,6 +55,7 @@ class Record(Frozen):
             min_count=schema.min_count,
             identifiers=tuple(name for name, kind in schema.columns.items() if not kind.codec.keeps_values),
             seed=seed,
+            warnings=(*schema.warnings, *more.pop("warnings", ())),
             **more,
         )
 

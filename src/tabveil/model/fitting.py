@@ -43,7 +43,7 @@ def infer_schema(
     declared, source = as_schema(schema), open_large(data, TRAIN_ROWS, (target,))
     check_size(source, least=1)
     source, _ = bounded(source, None, TRAIN_ROWS, declared, source.column(target), seed=0)
-    inferred = declared.complete(source.frame, source.column(target), source.column(unit))
+    inferred = declared.complete(source.frame, source.column(target), source.column(unit)).noting(source.notes)
     if out is not None:
         path = Path(out).expanduser()
         check_file(path, [*source.paths, *schema_paths(schema)])
@@ -95,7 +95,7 @@ def fit_source(
 ) -> Model:
     """Infer the schema, withhold rare values and fit, all from these rows alone."""
     with workers.step("Encoding"):
-        schema = declared.complete(source.frame, target, unit)
+        schema = declared.complete(source.frame, target, unit).noting(source.notes).keyed()
         columns = list(schema.examine(source.frame, target, unit))
         encoding = Encoding.learn(schema, columns)
         table = encoding.encode(columns)

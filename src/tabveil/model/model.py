@@ -11,8 +11,7 @@ import pandas as pd
 from pydantic import TypeAdapter
 
 from tabveil.columns import Encoding, Schema, Withheld
-from tabveil.files import Data, Format, check_file, format_for, remember_format, staged_file
-from tabveil.files.batches import write_batches
+from tabveil.files import Data, Destination, Format, check_file, remember_format
 from tabveil.generators import Fitted, Generator, choose
 from tabveil.model.archive import damaged, read_archive, write_archive
 from tabveil.model.basis import Basis
@@ -123,6 +122,8 @@ def sample(
     rows: int | None = None,
     *,
     out: str | os.PathLike[str],
+    table: str | None = None,
+    overwrite: bool = False,
     where: Mapping[Any, Any] | None = None,
     balance: str | int | None = None,
     given: Data | None = None,
@@ -131,13 +132,15 @@ def sample(
     cluster: str | None = None,
     progress: Progress | None = None,
 ) -> int:
-    """Write the rows that `Model.sample` would give, a few at a time and in the manner of the real file. Count them."""
+    """Write the rows that `Model.sample` would give, a few at a time and in the manner of the real file. Count them.
+
+    If `out` is a database URL, they fill a new `table`, which replaces an earlier one only with `overwrite`.
+    """
     inputs = [Path(each).expanduser() for each in (model, given) if isinstance(each, str | os.PathLike)]
     model = model if isinstance(model, Model) else load(model)
-    path, like = Path(out).expanduser(), model._description.format
-    format_for(path, like)
+    destination = Destination(out, model._description.format, table, overwrite)
+    destination.check(inputs)
     planned = model._plan(Request(rows, where, balance, given), seed)
-    check_file(path, inputs)
-    with open_workers(jobs, progress, cluster) as workers, staged_file(path) as staged:
-        write_batches(planned.chunks(workers), staged, like)
+    with open_workers(jobs, progress, cluster) as workers:
+        destination.write(planned.chunks(workers))
     return planned.rows
