@@ -71,13 +71,14 @@ def run(
     seed: int = 0,
     jobs: int | None = None,
     cluster: str | None = None,
+    device: str = "auto",
     progress: Progress | None = None,
 ) -> Release:
     """Make a synthetic table and audit it against real rows that the generator never saw.
 
     The table goes into `out`/share if its verdict is at least `require`, and else into `out`/private.
     """
-    method, declared = choose(generator, settings), as_schema(schema)
+    method, declared = choose(generator, settings, device), as_schema(schema)
     folder = None if out is None else Path(out).expanduser()
     if require not in _ACCEPTED:
         raise unknown("verdict to require named", require, _ACCEPTED)

@@ -49,6 +49,7 @@ def fit(
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
     cluster: options.Cluster = None,
+    device: options.Device = "auto",
     quiet: options.Quiet = False,
 ) -> None:
     """Fit a model, without an audit."""
@@ -65,6 +66,7 @@ def fit(
             seed=seed,
             jobs=jobs,
             cluster=cluster,
+            device=device,
             progress=progress,
         )
     warn(model.schema.warnings)
@@ -90,6 +92,7 @@ def sample(
     seed: Annotated[int | None, Option(metavar="N", help="One seed gives one output.", show_default="fresh")] = None,
     jobs: options.Jobs = None,
     cluster: options.Cluster = None,
+    device: options.Device = "auto",
     quiet: options.Quiet = False,
 ) -> None:
     """Draw new rows from a model, without an audit."""
@@ -106,6 +109,7 @@ def sample(
             seed=seed,
             jobs=jobs,
             cluster=cluster,
+            device=device,
             progress=progress,
         )
     if not quiet:

@@ -34,6 +34,7 @@ TrainRows = Annotated[int | None, Option(metavar="N", help="The most real rows t
 Seed = Annotated[int, Option(metavar="N", help="One seed gives one output.")]
 Jobs = Annotated[int | None, Option(metavar="N", help="The cores to use.", show_default="all")]
 Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler. Its workers receive real rows.")]
+Device = Annotated[str, Option(metavar="auto|cpu|cuda|mps", help="Where a neural generator runs.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier result.")]
 Quiet = Annotated[bool, Option("--quiet", help="Show only warnings and errors.")]
 

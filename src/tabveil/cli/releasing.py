@@ -41,6 +41,7 @@ def run(
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
     cluster: options.Cluster = None,
+    device: options.Device = "auto",
     overwrite: options.Overwrite = False,
     quiet: options.Quiet = False,
 ) -> None:
@@ -67,6 +68,7 @@ def run(
             seed=seed,
             jobs=jobs,
             cluster=cluster,
+            device=device,
             progress=progress,
         )
     _close(release, out, quiet)

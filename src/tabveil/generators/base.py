@@ -37,3 +37,7 @@ class Generator(Frozen):
     @abstractmethod
     def fit(self, table: Table, seed: int, workers: Workers) -> Fitted:
         """Learn a table from which rare categories have been withheld."""
+
+    def restore(self, fitted: Fitted) -> Fitted:
+        """Make what was read from a model file ready to sample."""
+        return fitted

@@ -6,23 +6,42 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from tabveil.errors import invalid, unknown
+from tabveil.errors import InputError, invalid, unknown
 from tabveil.generators.base import Generator
 
 _PLACES = {
     "boosted": "boosted:Boosted",
+    "ctgan": "neural.gan.ctgan:CTGAN",
+    "ctabgan": "neural.gan.ctabgan:CTABGAN",
+    "dpcgans": "neural.gan.ctgan:DPCGANS",
+    "copulagan": "neural.gan.ctgan:CopulaGAN",
+    "tvae": "neural.tvae:TVAE",
+    "tabddpm": "neural.diffusion.tabddpm:TabDDPM",
+    "tabsyn": "neural.diffusion.tabsyn:TabSyn",
+    "tabdiff": "neural.diffusion.tabdiff:TabDiff",
 }
 NAMES = tuple(_PLACES)
 DEFAULT = "boosted"
+_DEVICES = ("auto", "cpu", "cuda", "mps")
 
 
-def choose(name: str | None, settings: Mapping[str, Any] | None = None) -> Generator:
+def check_device(device: str) -> str:
+    if device not in _DEVICES:
+        raise unknown("device", device, _DEVICES)
+    return device
+
+
+def choose(name: str | None, settings: Mapping[str, Any] | None = None, device: str = "auto") -> Generator:
     """Give the named generator with these settings, which may be text as typed on a command line."""
     key = (name or DEFAULT).strip().lower()
     if key not in _PLACES:
         raise unknown("generator", name, NAMES)
     module, attribute = _PLACES[key].split(":")
     kind: type[Generator] = getattr(import_module(f"tabveil.generators.{module}"), attribute)
+    if "device" in kind.model_fields:
+        settings = {**(settings or {}), "device": check_device((settings or {}).get("device", device))}
+    elif check_device(device) not in ("auto", "cpu"):
+        raise InputError(f"The generator {key} runs on the processor only. Leave out --device.")
     try:
         return kind.model_validate(settings or {})
     except ValidationError as error:

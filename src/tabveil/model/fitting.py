@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -66,10 +67,11 @@ def fit(
     seed: int = 0,
     jobs: int | None = None,
     cluster: str | None = None,
+    device: str = "auto",
     progress: Progress | None = None,
 ) -> Model:
     """Fit a generator to at most `train_rows` rows, and save it to any `out`. Nothing is audited: `run` does that."""
-    method, declared = choose(generator, settings), as_schema(schema)
+    method, declared = choose(generator, settings, device), as_schema(schema)
     most = check_train_rows(train_rows)
     with open_workers(jobs, progress, cluster) as workers:
         with workers.step("Reading"):
@@ -111,4 +113,4 @@ def fit_source(
         withheld=tuple(withheld),
         basis=basis,
     )
-    return Model(schema, description, generator, generator.fit(table, seed, workers))
+    return Model(schema, description, generator, generator.fit(replace(table, target=target), seed, workers))

@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 
 from tabveil.columns import Encoding, Schema, Withheld
 from tabveil.files import Data, Destination, Format, check_file, remember_format
-from tabveil.generators import Fitted, Generator, choose
+from tabveil.generators import Fitted, Generator, check_device, choose
 from tabveil.model.archive import damaged, read_archive, write_archive
 from tabveil.model.basis import Basis
 from tabveil.model.drawing import Drawer
@@ -105,13 +105,14 @@ class Model:
         write_archive(Path(path).expanduser(), document, arrays)
 
 
-def load(path: str | os.PathLike[str]) -> Model:
-    """Read a model that `Model.save` or `tabveil fit` wrote."""
+def load(path: str | os.PathLike[str], *, device: str = "auto") -> Model:
+    """Read a model that `Model.save` or `tabveil fit` wrote. A neural one samples on `device`."""
+    check_device(device)
     path = Path(path).expanduser()
     document, arrays = read_archive(path)
     try:
-        generator = choose(document["generator"], document["settings"])
-        fitted = TypeAdapter(generator.fitted).validate_python(document["fitted"], context=arrays)
+        generator = choose(document["generator"], document["settings"], device)
+        fitted = generator.restore(TypeAdapter(generator.fitted).validate_python(document["fitted"], context=arrays))
         return Model(Schema.from_dict(document["schema"]), Description(**document["table"]), generator, fitted)
     except (LookupError, TypeError, ValueError, AttributeError):
         raise damaged(path) from None
@@ -130,6 +131,7 @@ def sample(
     seed: int | None = None,
     jobs: int | None = None,
     cluster: str | None = None,
+    device: str = "auto",
     progress: Progress | None = None,
 ) -> int:
     """Write the rows that `Model.sample` would give, a few at a time and in the manner of the real file. Count them.
@@ -137,7 +139,7 @@ def sample(
     If `out` is a database URL, they fill a new `table`, which replaces an earlier one only with `overwrite`.
     """
     inputs = [Path(each).expanduser() for each in (model, given) if isinstance(each, str | os.PathLike)]
-    model = model if isinstance(model, Model) else load(model)
+    model = model if isinstance(model, Model) else load(model, device=device)
     destination = Destination(out, model._description.format, table, overwrite)
     destination.check(inputs)
     planned = model._plan(Request(rows, where, balance, given), seed)
