@@ -62,7 +62,8 @@ class Report:
 
     def __repr__(self) -> str:
         scores = [f"{each.title}: {each.value} ({each.note})" for each in headlines(self._evaluation)]
-        return "\n".join([f"Verdict: {self.verdict}", *self.reasons, *scores])
+        checks = [f"Check: {each}" for each in (*self._record.warnings, *self._evaluation.findings)]
+        return "\n".join([f"Verdict: {self.verdict}", *self.reasons, *scores, *checks])
 
     def _repr_html_(self) -> str:
         return report_page(self._evaluation, self._record, framed=True)
@@ -91,6 +92,8 @@ def evaluate(
     """Judge any tool's synthetic table against the real rows that it was made from.
 
     `holdout` is real rows, chosen at random, that the tool never saw. Utility and the attacks need them.
+    `known` and `sensitive` are the columns that an attacker has and wants. `time` and `event` name a follow-up, for
+    survival curves. `thresholds` changes limits of the verdict, as in `{"auc.fail": 0.53}`.
     """
     declared = as_schema(schema)
     with open_workers(jobs, progress) as workers:
@@ -106,7 +109,9 @@ def evaluate(
         with workers.step("Aligning"):
             complete = declared.complete(source.frame, target, unit).noting(source.notes)
             rows = Rows.align(source.frame, made.frame, controls.frame if controls else None, complete, target, unit)
-        report = Report(evaluate_rows(rows, seed, workers, plan), Record.of(source, complete, unit, seed))
+        record = Record.of(source, complete, unit, seed).with_source("synthetic", made)
+        record = record.with_source("holdout", controls) if controls else record
+        report = Report(evaluate_rows(rows, seed, workers, plan, vet_controls=True), record)
     if out is not None:
         report.save(out, overwrite=overwrite)
     return report

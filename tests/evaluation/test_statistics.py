@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 from tabveil.evaluation.attacks.estimates import excess_risk, wilson
 from tabveil.evaluation.attacks.permutation import adjusted_p
 from tabveil.evaluation.fidelity import correlations, kolmogorov_smirnov
-from tabveil.evaluation.learners import auc
+from tabveil.evaluation.ranks import auc
 
 samples = st.lists(st.integers(0, 9).map(float), min_size=3, max_size=30).map(np.array)
 

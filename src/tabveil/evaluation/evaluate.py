@@ -1,39 +1,54 @@
 """The whole evaluation."""
 
-from collections.abc import Callable
-from operator import call
-from typing import Any
+from dataclasses import replace
 
 from tabveil.evaluation.attacks import audit
-from tabveil.evaluation.detection import detection
-from tabveil.evaluation.fidelity import compare_columns, compare_pairs, mean_error
+from tabveil.evaluation.fidelity import measure_fidelity
+from tabveil.evaluation.findings import findings
+from tabveil.evaluation.holdout import drift, overlap
 from tabveil.evaluation.plan import Plan
-from tabveil.evaluation.results import Evaluation, Fidelity, Utility
+from tabveil.evaluation.results import Evaluation
 from tabveil.evaluation.rows import Rows
-from tabveil.evaluation.utility import train_on_synthetic
+from tabveil.evaluation.utility import measure_utility
 from tabveil.evaluation.verdict import decide
-from tabveil.seeds import stream
+from tabveil.stored import Mask
 from tabveil.workers import Workers
 
 
-def evaluate_rows(rows: Rows, seed: int, workers: Workers, plan: Plan | None = None) -> Evaluation:
-    pieces: list[Callable[[], Any]] = [
-        lambda: train_on_synthetic(rows, stream(seed, "utility")),
-        lambda: detection(rows, stream(seed, "detection")),
-        lambda: compare_pairs(rows, stream(seed, "pairs")),
-        lambda: compare_columns(rows),
-    ]
-    utility, detected, pairs, columns = workers.map("Measuring", call, pieces)
-    privacy = audit(rows, seed, workers)
-    verdict, reasons = decide(privacy)
-    means = (mean_error("columns", "Mean column error", columns), mean_error("pairs", "Mean pair error", pairs))
+def evaluate_rows(
+    rows: Rows,
+    seed: int,
+    workers: Workers,
+    plan: Plan | None = None,
+    *,
+    typical: tuple[Mask, Mask] | None = None,
+    vet_controls: bool = False,
+) -> Evaluation:
+    """Measure fidelity and utility, run the attacks, and decide.
+
+    Where rare classes were oversampled, `typical` picks the real and control rows that have the true shares. The
+    attacks see all rows. Vet controls that someone else chose, since they may not have been chosen at random.
+    """
+    plan, usual = plan or Plan(), rows
+    if typical and rows.controls:
+        usual = replace(rows, real=rows.real.take(typical[0]), controls=rows.controls.take(typical[1]))
+    fidelity = measure_fidelity(usual, seed, workers)
+    utility = measure_utility(usual, plan, seed, workers)
+    privacy = audit(rows, plan, seed, workers)
+    if vet_controls:
+        told_apart = next(measure.baseline for measure in fidelity.measures if measure.name == "detection")
+        verdict, reasons = decide(privacy, overlap(rows), drift(told_apart, min(privacy.members, privacy.controls)))
+    else:
+        verdict, reasons = decide(privacy)
     return Evaluation(
         verdict=verdict,
         reasons=reasons,
+        findings=tuple(findings(usual)),
         real_rows=rows.real.table.rows,
         synthetic_rows=rows.synthetic.table.rows,
         control_rows=rows.controls.table.rows if rows.controls else 0,
-        fidelity=Fidelity(measures=(*means, detected), columns=tuple(columns), pairs=tuple(pairs)),
-        utility=Utility(target=rows.target, measures=(utility,)),
+        plan=plan,
+        fidelity=fidelity,
+        utility=utility,
         privacy=privacy,
     )

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
 from tabveil.columns import Numbers, Table
 from tabveil.stored import Array, Ints
@@ -24,6 +25,11 @@ def levels(tables: Sequence[Table], index: int, bins: int = BINS) -> list[Ints]:
         np.where(table.is_missing(index), bins, np.searchsorted(edges, table.arrays[index])).astype(np.int16)
         for table in tables
     ]
+
+
+def one_hot(codes: Ints) -> csr_array:
+    """Give the matrix that sums rows by their code, shaped (codes, rows)."""
+    return csr_array((np.ones(len(codes), np.float32), (codes, np.arange(len(codes)))))
 
 
 def row_keys(arrays: Sequence[Array]) -> Array:

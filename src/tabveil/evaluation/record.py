@@ -1,15 +1,20 @@
 """The record of a release: what went in, and how it was made."""
 
+import datetime as dt
 import hashlib
+import platform
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Self
+
+import pandas as pd
 
 from tabveil.columns import Schema, Withheld
 from tabveil.files import Source
 from tabveil.stored import Frozen
 
 NO_GUARANTEE = "no formal guarantee"
+_LIBRARIES = ("numpy", "pandas", "scipy", "scikit-learn", "lightgbm", "numba")
 
 
 class Making(Frozen):
@@ -30,6 +35,8 @@ class Digest(Frozen):
 
 class Record(Frozen):
     version: str
+    libraries: dict[str, str]
+    date: dt.date
     guarantee: str = NO_GUARANTEE
     inputs: tuple[str, ...]
     digests: tuple[Digest, ...] = ()
@@ -50,6 +57,8 @@ class Record(Frozen):
     def of(cls, source: Source, schema: Schema, unit: str | None, seed: int, **more: Any) -> Self:
         return cls(
             version=version("tabveil"),
+            libraries={"Python": platform.python_version(), **{name: version(name) for name in _LIBRARIES}},
+            date=dt.date.today(),
             inputs=tuple(path.name for path in source.paths),
             unit=unit,
             min_count=schema.min_count,
@@ -57,7 +66,14 @@ class Record(Frozen):
             seed=seed,
             warnings=(*schema.warnings, *more.pop("warnings", ())),
             **more,
-        )
+        ).with_source("real", source)
+
+    def with_source(self, role: str, source: Source) -> Self:
+        if len(source.paths) == 1 and source.paths[0].is_file():
+            return self.with_file(role, source.paths[0])
+        cells = pd.util.hash_pandas_object(source.frame, index=False).to_numpy().tobytes()
+        digest = Digest(role=role, name=None, sha256=hashlib.sha256(repr(source.labels).encode() + cells).hexdigest())
+        return self.model_copy(update={"digests": (*self.digests, digest)})
 
     def with_file(self, role: str, path: Path) -> Self:
         with path.open("rb") as file:

@@ -2,9 +2,14 @@
 
 from typing import Literal, Self
 
+from pydantic import computed_field
+
+from tabveil.evaluation.plan import Plan
 from tabveil.stored import Frozen
 
 Verdict = Literal["pass", "review", "fail"]
+Outcome = Verdict | Literal["not run", "not assessed"]
+"""An attack that is needed and did not run forbids a pass. One that is not assessed says nothing either way."""
 
 
 class Measure(Frozen):
@@ -19,10 +24,26 @@ class Measure(Frozen):
     reason: str | None = None
 
     def taken(self, value: float, baseline: float | None) -> Self:
-        return self.model_copy(update={"value": value, "baseline": baseline})
+        return self.model_copy(
+            update={"value": float(value), "baseline": None if baseline is None else float(baseline)}
+        )
 
     def not_taken(self, reason: str) -> Self:
         return self.model_copy(update={"reason": reason})
+
+
+class Figures(Frozen):
+    """One quantity in each table. None where it is undefined, or rests on too few real rows to be shown."""
+
+    real: float | None
+    synthetic: float | None
+    controls: float | None = None
+
+
+class Estimate(Frozen):
+    value: float
+    low: float
+    high: float
 
 
 class Bar(Frozen):
@@ -36,56 +57,153 @@ class Bar(Frozen):
 class ColumnFidelity(Frozen):
     name: str
     statistic: Literal["KS", "TV"]
-    error: float
-    baseline: float | None
-    missing_real: float
-    missing_synthetic: float
+    distances: dict[str, float]
+    """By the names of the fidelity measures. "error" is the statistic, "p" its test and "effect" the effect size."""
+    baselines: dict[str, float]
+    """The same for the controls."""
+    missing: Figures
     bars: tuple[Bar, ...]
 
 
 class PairFidelity(Frozen):
     first: str
     second: str
-    statistic: Literal["Pearson", "TV"]
+    statistic: Literal["pearson", "cramer", "ratio"]
+    association: Figures
     error: float
+    """Half the gap in correlation between two numbers, and else the total variation of the two-way table."""
     baseline: float | None
+
+
+class Pattern(Frozen):
+    """The share of rows in which exactly these columns are empty."""
+
+    columns: tuple[str, ...]
+    share: Figures
+
+
+class Rule(Frozen):
+    kind: str
+    text: str
+    holds: Figures
+    """The share of the rows that it applies to."""
 
 
 class Fidelity(Frozen):
     measures: tuple[Measure, ...]
     columns: tuple[ColumnFidelity, ...]
-    """Worst first."""
+    """Worst first, as are the pairs and the rules."""
     pairs: tuple[PairFidelity, ...]
-    """Worst first."""
+    patterns: tuple[Pattern, ...]
+    rules: tuple[Rule, ...]
+
+
+class Score(Frozen):
+    """One learner's score on the controls, after training on real rows, on synthetic rows and on both."""
+
+    learner: str
+    name: str
+    better: Literal["lower", "higher"]
+    real: float
+    synthetic: float
+    augmented: float | None
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def gap(self) -> float:
+        return self.synthetic - self.real
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def gain(self) -> float | None:
+        return None if self.augmented is None else self.augmented - self.real
+
+
+class ClassScore(Frozen):
+    """How one class is detected among the controls, by a learner trained on real or on synthetic rows."""
+
+    label: str
+    rows: int
+    recall: Figures
+    false_alarms: Figures
+
+
+class Coefficient(Frozen):
+    """One term of a regression, with its 95% confidence intervals."""
+
+    term: str
+    real: Estimate
+    synthetic: Estimate | None
+    """None if the synthetic rows cannot estimate it."""
+    overlap: float
+    baseline: float | None
+
+
+class Regression(Frozen):
+    model: Literal["linear", "logistic"]
+    outcome: str
+    coefficients: tuple[Coefficient, ...]
+
+
+class Survival(Frozen):
+    """Kaplan-Meier estimates, at times that have enough real events between them to be shown."""
+
+    times: tuple[float, ...]
+    surviving: tuple[Figures, ...]
+    p: float | None
+    """Of the log-rank test between the real and the synthetic rows."""
 
 
 class Utility(Frozen):
     target: str | None
     measures: tuple[Measure, ...]
+    scores: tuple[Score, ...]
+    classes: tuple[ClassScore, ...]
+    regression: Regression | None
+    survival: Survival | None
 
 
-class Estimate(Frozen):
-    """A value with its one-sided 95% bounds."""
+class Contrast(Frozen):
+    """How much better an attack does on members than on controls. Each bound is one-sided at 95%."""
 
-    value: float
-    low: float
-    high: float
+    on_members: Estimate
+    on_controls: Estimate
+    estimate: Estimate | None
+    """None if the attack succeeds on every control."""
+
+
+class Result(Frozen):
+    """An attack on one column, or on whole rows."""
+
+    column: str | None = None
+    everyone: Contrast
+    rarest: Contrast | None = None
+    """For the tenth of the targets that lie farthest from other real rows."""
+    p: float | None = None
+    outcome: Outcome = "not assessed"
 
 
 class Attack(Frozen):
-    """How much better one attack does on members than on controls."""
-
     name: str
     title: str
     statistic: str
     neutral: float
     """The statistic's value when nothing leaks."""
-    estimate: Estimate | None = None
-    on_members: Estimate | None = None
-    on_controls: Estimate | None = None
-    p: float | None = None
-    outcome: Verdict | Literal["not run"] = "not run"
+    outcome: Outcome = "not run"
     reason: str | None = None
+    result: Result | None = None
+    """The one that decides the outcome: for an attack on each column, that of the most exposed."""
+    columns: tuple[Result, ...] = ()
+
+    @property
+    def estimate(self) -> Estimate | None:
+        return self.result.everyone.estimate if self.result else None
+
+    def not_run(self, reason: str) -> Self:
+        return self.model_copy(update={"outcome": "not run", "reason": reason})
+
+    def not_assessed(self, reason: str) -> Self:
+        return self.model_copy(update={"outcome": "not assessed", "reason": reason})
 
 
 class Privacy(Frozen):
@@ -93,19 +211,29 @@ class Privacy(Frozen):
     controls: int
     """Both are counted in units."""
     attacks: tuple[Attack, ...]
+    measures: tuple[Measure, ...]
+    """Descriptions that take no part in the verdict."""
     breaches: tuple[str, ...]
     """Findings that fail a release without any statistics."""
+    doubts: tuple[str, ...]
+    """Findings that call for review without any statistics."""
+    extremes: tuple[str, ...]
+    """The columns whose least or greatest synthetic value is a rare real extreme."""
 
 
 class Evaluation(Frozen):
     verdict: Verdict
     reasons: tuple[str, ...]
+    findings: tuple[str, ...]
+    """Faults of the synthetic table that do not bear on privacy."""
     real_rows: int
     synthetic_rows: int
     control_rows: int
+    plan: Plan
     fidelity: Fidelity
     utility: Utility
     privacy: Privacy
 
     def measure(self, name: str) -> Measure:
-        return next(each for each in (*self.fidelity.measures, *self.utility.measures) if each.name == name)
+        measures = (*self.fidelity.measures, *self.utility.measures, *self.privacy.measures)
+        return next(each for each in measures if each.name == name)

@@ -1,14 +1,16 @@
 """The real, synthetic and control rows on one encoding, with nothing withheld."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from tabveil.columns import Encoding, Schema, Table, unit_codes
-from tabveil.errors import InputError
+from tabveil.columns import Categories, Encoding, Numbers, Schema, Table, unit_codes
+from tabveil.evaluation.alignment import conform, join
+from tabveil.evaluation.results import Figures
+from tabveil.stored import Mask
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,9 @@ class Part:
     frame: pd.DataFrame
     table: Table
 
+    def take(self, rows: Mask) -> "Part":
+        return Part(self.frame[rows].reset_index(drop=True), self.table.take(rows))
+
 
 @dataclass(frozen=True)
 class Rows:
@@ -25,8 +30,8 @@ class Rows:
     synthetic: Part
     controls: Part | None
     """Real rows that had no influence on the synthetic ones."""
+    schema: Schema
     encoding: Encoding
-    min_count: int
     target: str | None
     unit: str | None
 
@@ -42,49 +47,66 @@ class Rows:
     ) -> Self:
         """Encode all rows together under the real rows' complete schema. Other tools may have dropped identifiers."""
         optional = [name for name, kind in schema.columns.items() if not kind.codec.keeps_values]
-        frames = [real, _conform(synthetic, real, "synthetic", optional)]
+        frames = [real, conform(synthetic, real, "synthetic", optional)]
         if controls is not None:
-            frames.append(_conform(controls, real, "holdout", optional=[name for name in optional if name != unit]))
-        together = pd.DataFrame({name: _join([frame[name] for frame in frames]) for name in real.columns})
+            frames.append(conform(controls, real, "holdout", optional=[name for name in optional if name != unit]))
+        together = pd.DataFrame(
+            {name: join([frame[name] for frame in frames], schema.columns[name]) for name in real.columns}, copy=False
+        )
         columns = list(replace(schema, min_count=1).examine(together, target))
         encoding = Encoding.learn(schema, columns)
         table = encoding.encode(columns)
+        # A tool that dropped an identifier has said nothing about where it is empty.
+        kept = [index for index, field in enumerate(table.fields) if _is_compared(field.source, frames, optional)]
         parts, start = [], 0
         for index, frame in enumerate(frames):
-            own = together.iloc[start : start + len(frame)].reset_index(drop=True)
-            units = None if index == 1 else unit_codes(own, unit)
-            parts.append(Part(own, replace(table.take(np.arange(start, start + len(frame))), units=units)))
+            rows = slice(start, start + len(frame))
+            own = together.iloc[rows].reset_index(drop=True)
+            fields, arrays = tuple(table.fields[i] for i in kept), tuple(table.arrays[i][rows] for i in kept)
+            parts.append(Part(own, Table(fields, arrays, len(own), None if index == 1 else unit_codes(own, unit))))
             start += len(frame)
-        return cls(parts[0], parts[1], None if controls is None else parts[2], encoding, schema.min_count, target, unit)
+        return cls(parts[0], parts[1], None if controls is None else parts[2], schema, encoding, target, unit)
+
+    @property
+    def min_count(self) -> int:
+        return self.schema.min_count
+
+    @property
+    def tables(self) -> list[Table]:
+        """The real table, the synthetic one and, if there are any, the controls."""
+        return [part.table for part in (self.real, self.synthetic, self.controls) if part]
+
+    def positions(self, *columns: str) -> list[int]:
+        """Give the fields that stand for these columns."""
+        return [index for index, field in enumerate(self.real.table.fields) if field.source in columns]
+
+    @property
+    def main_fields(self) -> list[int]:
+        """All fields but those that only say why a number is absent, and so would give each other away."""
+        fields = self.real.table.fields
+        measured = {field.source for field in fields if isinstance(field, Numbers)}
+        return [i for i, field in enumerate(fields) if not (isinstance(field, Categories) and field.source in measured)]
 
 
-def _conform(frame: pd.DataFrame, real: pd.DataFrame, what: str, optional: Sequence[str]) -> pd.DataFrame:
-    lacking = [name for name in real.columns if name not in frame.columns and name not in optional]
-    extra = [name for name in frame.columns if name not in real.columns]
-    for names, problem in ((lacking, "lacks"), (extra, "has, unlike the real one,")):
-        if names:
-            listed = ", ".join(map(repr, names[:5])) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
-            # A table without a header row has its first cells for names.
-            shown = f"{len(names)} columns" if len(extra) == frame.shape[1] and names is extra else listed
-            raise InputError(f"The {what} table {problem} {shown}. Give both tables the same columns.")
-    if frame.empty:
-        raise InputError(f"The {what} table has no rows. Give a table with a header row and its data.")
-    return frame.reindex(columns=real.columns)
+def _is_compared(name: str, frames: Iterable[pd.DataFrame], optional: Iterable[str]) -> bool:
+    return name not in optional or all(frame[name].notna().any() for frame in frames)
 
 
-def _join(parts: Sequence[pd.Series]) -> pd.Series:
-    """Put one column's parts end to end. Parts of different types meet as text, so that 1, 1.0 and "1" agree."""
-    parts = [
-        part.astype(part.cat.categories.dtype if part.notna().all() else object) if part.dtype == "category" else part
-        for part in parts
-    ]
-    parts = [part.astype("str").astype(float) if "float32" in str(part.dtype).lower() else part for part in parts]
-    filled = [part for part in parts if part.notna().any()]
-    kinds = {pd.api.types.infer_dtype(part) for part in filled}
-    if len(kinds) > 1 and not kinds <= {"integer", "floating", "mixed-integer-float"}:
-        parts = [part.astype("str").str.replace(r"^(-?\d+)\.0$", r"\1", regex=True) for part in parts]
-    elif filled:
-        parts = [
-            part if part.notna().any() else filled[0].iloc[:0].convert_dtypes().reindex(part.index) for part in parts
-        ]
-    return pd.concat(parts, ignore_index=True)
+def figures(values: Iterable[float | None]) -> Figures:
+    """Name one value for each of `Rows.tables`."""
+    return Figures(**dict(zip(Figures.model_fields, values, strict=False)))
+
+
+def some(table: Table, most: int, rng: np.random.Generator) -> Table:
+    """Give at most so many rows, in a random order."""
+    return table.take(rng.permutation(table.rows)[:most])
+
+
+def stacked(first: Table, second: Table) -> Table:
+    arrays = tuple(map(np.concatenate, zip(first.arrays, second.arrays, strict=True)))
+    return Table(first.fields, arrays, first.rows + second.rows)
+
+
+def selected(table: Table, fields: Iterable[int]) -> Table:
+    fields = list(fields)
+    return replace(table, fields=tuple(table.fields[i] for i in fields), arrays=tuple(table.arrays[i] for i in fields))

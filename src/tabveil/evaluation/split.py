@@ -32,7 +32,7 @@ def choose_controls(frame: pd.DataFrame, unit: str | None, seed: int) -> Mask:
 
 
 def _mix(keys: Array) -> Array:
-    """Scramble 64-bit numbers one to one (the finaliser of SplitMix64)."""
+    """Scramble 64-bit numbers one to one."""
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         keys = (keys ^ (keys >> np.uint64(shift))) * np.uint64(factor)
     return np.asarray(keys ^ (keys >> np.uint64(31)))

@@ -1,33 +1,38 @@
 """From the attacks' outcomes to one verdict."""
 
-from tabveil.evaluation.results import Privacy, Verdict
+from tabveil.evaluation.results import Attack, Privacy, Verdict
 from tabveil.evaluation.split import WANTED_CONTROLS
 
+PASSED = "No leakage detected by these attacks."
 
-def decide(privacy: Privacy) -> tuple[Verdict, tuple[str, ...]]:
-    """Give the first verdict that applies, with its reasons. An attack that did not run never counts as passed."""
 
-    def flagged(outcome: Verdict) -> list[str]:
-        return [
-            f"{attack.title}: {attack.statistic} is {attack.estimate.value:.3f}, "
-            f"where {attack.neutral:g} means no leakage."
-            for attack in privacy.attacks
-            if attack.outcome == outcome and attack.estimate
-        ]
+def decide(privacy: Privacy, overlap: str | None = None, drift: str | None = None) -> tuple[Verdict, tuple[str, ...]]:
+    """Give the first verdict that applies, with its reasons. An attack that did not run never counts as passed.
 
-    if failures := [*privacy.breaches, *flagged("fail")]:
-        return "fail", tuple(failures)
-    doubts = flagged("review")
+    `overlap` and `drift` are faults of the holdout. Under drift an attack's alarm may be false, so it fails nothing.
+    """
+    failed, reviewed = (
+        [_reason(each) for each in privacy.attacks if each.outcome == own] for own in ("fail", "review")
+    )
+    if privacy.breaches or (failed and not drift):
+        return "fail", (*privacy.breaches, *([] if drift else failed))
+    lacking = [fault for fault in (overlap, drift) if fault]
     if not privacy.controls:
-        doubts.append("Insufficient evidence: the attacks need real rows that the generator never saw (--holdout).")
+        lacking.append("the attacks and the learners need real rows that the generator never saw (--holdout).")
     elif privacy.controls < WANTED_CONTROLS:
-        doubts.append(
-            f"Insufficient evidence: there are {privacy.controls} controls, and an audit needs {WANTED_CONTROLS}."
-        )
-    else:
-        doubts += [
-            f"Insufficient evidence: “{attack.title}” did not run. {attack.reason}"
-            for attack in privacy.attacks
-            if attack.outcome == "not run"
-        ]
-    return ("review", tuple(doubts)) if doubts else ("pass", ("No leakage detected by these attacks.",))
+        lacking.append(f"there are {privacy.controls} controls, and an audit needs {WANTED_CONTROLS}.")
+    elif skipped := [attack for attack in privacy.attacks if attack.outcome == "not run"]:
+        lacking.append(f"“{skipped[0].title}” did not run. {skipped[0].reason}")
+    doubts = (*failed, *reviewed, *privacy.doubts, *(f"Insufficient evidence: {each}" for each in lacking))
+    return ("review", doubts) if doubts else ("pass", (PASSED,))
+
+
+def _reason(attack: Attack) -> str:
+    assert attack.result is not None
+    assert attack.estimate is not None
+    if attack.neutral:
+        value = f"{attack.statistic} is {attack.estimate.value:.3f}"
+        return f"{attack.title}: {value}, where {attack.neutral:g} means no leakage."
+    members, controls = attack.result.everyone.on_members.value, attack.result.everyone.on_controls.value
+    where = f", most of all in {attack.columns[0].column!r}" if attack.columns else ""
+    return f"{attack.title}: it succeeds on {members:.2%} of members and {controls:.2%} of controls{where}."

@@ -7,7 +7,14 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescap
 
 
 def _number(value: float | None, digits: int = 3) -> str:
-    return "–" if value is None else f"{round(value, digits) + 0.0:.{digits}f}"
+    if value is None:
+        return "–"
+    text = f"{value:.4g}" if abs(value) >= 1000 else f"{round(value, digits) + 0.0:.{digits}f}"
+    return text.replace("-", "−")
+
+
+def _chance(value: float | None) -> str:
+    return "< 0.001" if value is not None and value < 0.001 else _number(value)
 
 
 def _percent(value: float | None, digits: int = 1) -> str:
@@ -33,7 +40,7 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
     keep_trailing_newline=True,
 )
-_TEMPLATES.filters.update(number=_number, percent=_percent, code=_code, count="{:,}".format)
+_TEMPLATES.filters.update(number=_number, chance=_chance, percent=_percent, code=_code, count="{:,}".format)
 
 
 def render(template: str, **values: Any) -> str:

@@ -3,12 +3,15 @@
 from dataclasses import dataclass
 
 from tabveil.evaluation import Evaluation
+from tabveil.evaluation.plan import THRESHOLDS
 from tabveil.evaluation.record import Record
+from tabveil.pages import charts
 from tabveil.pages.rendering import render
 
 
 @dataclass(frozen=True)
 class Headline:
+    topic: str
     title: str
     value: str
     note: str
@@ -17,26 +20,33 @@ class Headline:
 def headlines(evaluation: Evaluation) -> list[Headline]:
     """Give one score each for fidelity, utility and privacy."""
 
-    def headline(title: str, value: float | None, note: str, reason: str | None) -> Headline:
-        return Headline(title, "not measured", reason or "") if value is None else Headline(title, f"{value:.3f}", note)
+    def headline(topic: str, title: str, value: float | None, note: str, reason: str | None) -> Headline:
+        if value is None:
+            return Headline(topic, title, "not measured", reason or "")
+        return Headline(topic, title, f"{value:.3f}", note)
 
     detection, utility = evaluation.measure("detection"), evaluation.measure("tstr")
-    attacks = [attack for attack in evaluation.privacy.attacks if attack.statistic == "AUC"]
+    attacks = [attack for attack in evaluation.privacy.attacks if attack.name in ("distance", "density", "shadow")]
     strongest = max((attack.estimate.value for attack in attacks if attack.estimate), default=None)
+    alike = "0.5 means that {} cannot be told from {}".format
+    trained = f"{utility.baseline or 0:.3f} when trained on real rows"
     return [
-        headline(
-            detection.title, detection.value, "0.5: synthetic rows cannot be told from real ones", detection.reason
-        ),
-        headline(
-            utility.title, utility.value, f"{utility.baseline or 0:.3f} when trained on real rows", utility.reason
-        ),
-        headline("Membership attack AUC", strongest, "0.5: members cannot be told from controls", attacks[0].reason),
+        headline("Fidelity", detection.title, detection.value, alike("synthetic rows", "real ones"), detection.reason),
+        headline("Utility", utility.title, utility.value, trained, utility.reason),
+        headline("Privacy", "Membership attack AUC", strongest, alike("members", "controls"), attacks[0].reason),
     ]
 
 
 def report_page(evaluation: Evaluation, record: Record, framed: bool = False) -> str:
     """Give the page, or for a notebook a frame that keeps the page's styles to itself."""
-    page = render("report.html", evaluation=evaluation, record=record, headlines=headlines(evaluation))
+    page = render(
+        "report.html",
+        evaluation=evaluation,
+        record=record,
+        headlines=headlines(evaluation),
+        charts=charts,
+        default_thresholds=THRESHOLDS,
+    )
     return render("frame.html", page=page) if framed else page
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from tabveil.columns import Numbers, Table
 from tabveil.compiled import kernel
+from tabveil.evaluation.features import standardised
 from tabveil.stored import Array, Floats
 from tabveil.workers import Workers
 
@@ -52,29 +53,41 @@ class Space:
         for index, (scale, values) in enumerate(zip(self.scales, table.arrays, strict=True)):
             if scale:
                 is_heavy, low, width = scale
-                values = ((_signed_log(values) if is_heavy else values) - low) / width
-                values = np.nan_to_num(values.clip(1 - _FAR, _FAR - 1), nan=_FAR)
+                values = standardised(_signed_log(values) if is_heavy else values, low, width, _FAR - 1)
+                values = np.nan_to_num(values, nan=_FAR)
             points[:, index] = values
         return points
 
 
+def pieces(points: Array) -> list[Array]:
+    """Cut points into pieces of work."""
+    return [points[start : start + _PIECE_ROWS] for start in range(0, len(points), _PIECE_ROWS)]
+
+
+def blocks(points: Array, others: int) -> list[Array]:
+    """Cut a piece so that the distances of one block take little memory."""
+    size = max(1, _BLOCK_CELLS // others)
+    return [points[start : start + size] for start in range(0, len(points), size)]
+
+
 def scan(stage: str, points: Array, others: Array, reduce: Callable[[Array], Floats], workers: Workers) -> Floats:
     """Reduce each point's distances to all the others. `reduce` gets a block of points and may overwrite it."""
-    pieces = [points[start : start + _PIECE_ROWS] for start in range(0, len(points), _PIECE_ROWS)]
-    return np.concatenate(workers.map(stage, partial(_scan_piece, np.ascontiguousarray(others.T), reduce), pieces))
+    return np.concatenate(
+        workers.map(stage, partial(_scan_piece, np.ascontiguousarray(others.T), reduce), pieces(points))
+    )
 
 
 def _scan_piece(columns: Array, reduce: Callable[[Array], Floats], points: Array) -> Floats:
-    size = max(1, _BLOCK_CELLS // columns.shape[1])
     return np.concatenate(
-        [reduce(_gower(points[start : start + size], columns)) for start in range(0, len(points), size)]
+        [reduce(gaps(block, columns, 1 / len(columns))) for block in blocks(points, columns.shape[1])]
     )
 
 
 @kernel
-def _gower(points: Array, columns: Array) -> Array:
+def gaps(points: Array, columns: Array, weight: float) -> Array:
+    """Give the weighted sum of the terms, shaped (points, others). `columns` is shaped (columns, others)."""
     distances = np.zeros((len(points), columns.shape[1]), np.float32)
-    share, one = np.float32(1 / len(columns)), np.float32(1)
+    share, one = np.float32(weight), np.float32(1)
     for start in range(0, columns.shape[1], _TILE):  # One tile of the others stays in the cache for all points.
         for point in range(len(points)):
             total = distances[point, start : start + _TILE]

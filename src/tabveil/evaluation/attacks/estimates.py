@@ -1,10 +1,11 @@
 """Attack statistics with their one-sided 95% bounds."""
 
+from collections.abc import Callable
 from math import sqrt
 
 import numpy as np
 
-from tabveil.evaluation.learners import placements
+from tabveil.evaluation.ranks import placements
 from tabveil.evaluation.results import Estimate
 from tabveil.stored import Floats
 
@@ -12,22 +13,22 @@ Z = 1.6448536269514722
 _RESAMPLES = 200
 
 
-def wilson(successes: int, trials: int) -> Estimate:
+def wilson(successes: float, trials: int) -> Estimate:
     centre = (successes + Z**2 / 2) / (trials + Z**2)
-    half = Z * sqrt(successes * (trials - successes) / trials + Z**2 / 4) / (trials + Z**2)
+    half = Z * sqrt(max(0, successes * (trials - successes)) / trials + Z**2 / 4) / (trials + Z**2)
     return Estimate(value=successes / trials, low=max(0, centre - half), high=min(1, centre + half))
 
 
-def excess_risk(member_hits: int, members: int, control_hits: int, controls: int) -> Estimate | None:
+def excess_risk(member_hits: float, members: int, control_hits: float, controls: int) -> Estimate | None:
     """Give (a − c) / (1 − c) for success rates a and c, or None if every control was hit.
 
-    That is one minus the ratio of the miss rates, whose bounds are Koopman's (1984) score interval.
+    That is one minus the ratio of the miss rates, which is bounded by its score interval.
 
     >>> round(excess_risk(60, 100, 20, 100).value, 3)
     0.5
     """
     x, y = members - member_hits, controls - control_hits
-    if y == 0:
+    if y < 1e-6:
         return None
 
     def z_score(ratio: float) -> float:
@@ -47,20 +48,23 @@ def excess_risk(member_hits: int, members: int, control_hits: int, controls: int
 
 
 def auc_estimate(members: Floats, controls: Floats) -> Estimate:
-    """Bound the AUC by the variance of DeLong, DeLong and Clarke-Pearson (1988)."""
+    """Bound the AUC by the variance of each score's place among the other group's."""
     above, below = placements(members, controls), placements(controls, members)
     value, half = float(above.mean()), Z * sqrt(above.var(ddof=1) / len(above) + below.var(ddof=1) / len(below))
     return Estimate(value=value, low=max(0, value - half), high=min(1, value + half))
 
 
-def true_positive_rate(members: Floats, controls: Floats, false_positives: float, rng: np.random.Generator) -> Estimate:
-    """Give the share of members above the score that this share of controls exceed, with bootstrap bounds."""
+def named(members: Floats, controls: Floats, false_positives: float) -> tuple[int, int]:
+    """Count the members and the controls above the score that at most this share of controls exceed."""
+    least = np.quantile(controls, 1 - false_positives, method="higher")
+    return int((members > least).sum()), int((controls > least).sum())
 
-    def rate(members: Floats, controls: Floats) -> float:
-        return float((members > np.quantile(controls, 1 - false_positives, method="higher")).mean())
 
+def bootstrap(
+    statistic: Callable[[Floats, Floats], float], members: Floats, controls: Floats, rng: np.random.Generator
+) -> Estimate:
     resampled = [
-        rate(rng.choice(members, len(members)), rng.choice(controls, len(controls))) for _ in range(_RESAMPLES)
+        statistic(rng.choice(members, len(members)), rng.choice(controls, len(controls))) for _ in range(_RESAMPLES)
     ]
     low, high = np.quantile(resampled, [0.05, 0.95])
-    return Estimate(value=rate(members, controls), low=low, high=high)
+    return Estimate(value=statistic(members, controls), low=low, high=high)

@@ -1,69 +1,71 @@
 """Membership inference: is a person's row nearer to the synthetic rows than the population would explain?"""
 
+from dataclasses import dataclass
 from functools import partial
+from typing import Self
 
 import numpy as np
 
-from tabveil.columns import Table
-from tabveil.evaluation.attacks.distance import Space, scan
-from tabveil.evaluation.attacks.estimates import auc_estimate, true_positive_rate
-from tabveil.evaluation.attacks.permutation import Trial
+from tabveil.evaluation.attacks.distance import scan
+from tabveil.evaluation.attacks.judging import Trial
+from tabveil.evaluation.attacks.neighbours import Neighbours, log_density
 from tabveil.evaluation.attacks.pool import Pool
-from tabveil.evaluation.attacks.thresholds import AUC, TRUE_POSITIVES
-from tabveil.evaluation.learners import placements
-from tabveil.evaluation.results import Attack
-from tabveil.stored import Array, Floats
+from tabveil.evaluation.levels import distinct_rows
+from tabveil.stored import Array, Floats, Mask
 from tabveil.workers import Workers
 
 ETA = 0.001
-_TOP = 0.01
-MEMBERSHIP = tuple(
-    attack
-    for name in ("distance", "density")
-    for attack in (
-        Attack(name=name, title=f"Membership by {name}", statistic="AUC", neutral=0.5),
-        Attack(name=f"{name}_top", title=f"Most exposed by {name}", statistic="TPR at 1% FPR", neutral=_TOP),
-    )
-)
+RAREST = 0.1
+MAX_VOTERS = 50_000
 
 
-def membership(pool: Pool, synthetic: Table, rng: np.random.Generator, workers: Workers) -> list[Trial]:
-    """Score by the ratio of nearest distances, and by the ratio of kernel densities (DOMIAS; van Breugel et al.)."""
-    space = Space.of(pool.reference)
-    points, reference = space.place(pool.table), space.place(pool.reference)
-    nearest = scan("Calibrating the attacks", points[:: max(1, len(points) // 1000)], reference, _nearest, workers)
-    width = max(ETA, float(np.median(nearest)) / 2)
+@dataclass(frozen=True)
+class Population:
+    """How near each target lies to real rows outside the pool."""
 
-    def survey(stage: str, others: Array) -> Floats:
-        distinct, counts = np.unique(others.view(f"V{others.strides[0]}"), return_counts=True)
-        reduce = partial(_nearest_and_density, (counts / counts.sum()).astype(np.float32), width)
-        return scan(stage, points, distinct.view(np.float32).reshape(len(counts), -1), reduce, workers).T
+    nearest: Floats
+    density: Floats
+    width: float
 
-    to_real, around_real = survey("Calibrating the attacks", reference)
-    to_synthetic, around_synthetic = survey("Attacking", space.place(synthetic))
-    ratios = (np.log(to_real + ETA) - np.log(to_synthetic + ETA), around_synthetic - around_real)
-    trials = []
-    for overall, top, scores in zip(MEMBERSHIP[::2], MEMBERSHIP[1::2], map(pool.by_unit, ratios), strict=True):
-        members, controls, ranks = scores[pool.is_member], scores[~pool.is_member], placements(scores, scores)
-        trials += [
-            Trial(overall.model_copy(update={"estimate": auc_estimate(members, controls)}), ranks, AUC),
-            Trial(
-                top.model_copy(update={"estimate": true_positive_rate(members, controls, _TOP, rng)}),
-                (scores >= np.quantile(scores, 1 - _TOP)).astype(np.float64),
-                TRUE_POSITIVES,
-            ),
-        ]
-    return trials
+    @classmethod
+    def around(cls, points: Array, reference: Array, workers: Workers) -> Self:
+        stage, probes = "Calibrating the attacks", points[:: max(1, len(points) // 1000)]
+        width = max(ETA, float(np.median(scan(stage, probes, reference, partial(np.min, axis=1), workers))) / 2)
+        nearest, density = scan(stage, points, reference, partial(_nearest_and_density, width), workers).T
+        return cls(nearest, density, width)
+
+    def rarest(self, pool: Pool) -> Mask:
+        """Give the units that lie farthest from anyone else."""
+        distances = pool.by_unit(self.nearest)
+        return np.asarray(distances >= np.quantile(distances, 1 - RAREST))
 
 
-def _nearest(distances: Array) -> Floats:
-    return np.asarray(distances.min(axis=1), dtype=np.float64)
+def _nearest_and_density(width: float, distances: Array) -> Floats:
+    least, weights = distances.min(axis=1), np.full(distances.shape[1], 1 / distances.shape[1], np.float32)
+    return np.column_stack([least, log_density(distances, least, weights, width)])
 
 
-def _nearest_and_density(weights: Array, width: float, distances: Array) -> Floats:
-    """Give the least distance, and the logarithm of the mean of exp(−distance / width)."""
-    nearest = distances.min(axis=1)
-    distances -= nearest[:, None]
-    distances *= np.float32(-1 / width)
-    np.exp(distances.clip(min=-60, out=distances), out=distances)  # Denormal numbers are slow.
-    return np.column_stack([nearest, np.log(distances @ weights) - nearest / width]).astype(np.float64)
+def membership(pool: Pool, population: Population, neighbours: Neighbours) -> list[Trial]:
+    """Score by the ratio of nearest distances, and by the ratio of kernel densities, as DOMIAS does."""
+    by_distance = pool.by_unit(np.log(population.nearest + ETA) - np.log(neighbours.nearest + ETA))
+    by_density = pool.by_unit(neighbours.density - population.density)
+    return [
+        Trial("distance", by_distance),
+        Trial("distance_top", by_distance),
+        Trial("density", by_density),
+        Trial("density_top", by_density),
+        Trial("rarest", by_distance, among=population.rarest(pool)),
+    ]
+
+
+def nearest_share(pool: Pool, points: Array, synthetic: Array, rng: np.random.Generator, workers: Workers) -> Trial:
+    """Let each synthetic row give one credit to the target that it is nearest to, in equal parts if they tie."""
+    kept, kinds, counts = distinct_rows(points)
+    voters = synthetic[rng.permutation(len(synthetic))[:MAX_VOTERS]]
+    credit = scan("Attacking", voters, points[kept], partial(_credit, counts), workers).sum(axis=0)
+    return Trial("nearest_share", np.bincount(pool.table.row_units(), credit[kinds]).astype(np.float64))
+
+
+def _credit(counts: Array, distances: Array) -> Floats:
+    voters, targets = np.divmod(np.flatnonzero(distances == distances.min(axis=1, keepdims=True)), len(counts))
+    return np.bincount(targets, 1 / np.bincount(voters, counts[targets])[voters], len(counts))[None].astype(np.float64)

@@ -6,7 +6,8 @@ from typing import Self
 import numpy as np
 
 from tabveil.columns import Table
-from tabveil.stored import Floats, Ints, Mask
+from tabveil.evaluation.rows import stacked
+from tabveil.stored import Array, Floats, Ints, Mask
 
 LEAST_UNITS = 5
 MAX_UNITS = 5_000
@@ -20,26 +21,34 @@ class Pool:
     """Its units are numbered from 0, members first."""
     is_member: Mask
     """One entry for each unit."""
+    origins: Ints
+    """Each row's position among all members' rows followed by all controls' rows."""
     reference: Table
     """Real rows of units outside the pool. Members and controls stand in the same relation to them."""
 
     @classmethod
-    def draw(cls, members: Table, controls: Table, rng: np.random.Generator) -> Self:
+    def draw(
+        cls, members: Table, controls: Table, rng: np.random.Generator, most: int = MAX_UNITS, share: float = 0.5
+    ) -> Self:
+        """Take at most `most` units of each, and at most this share of the members."""
         first, second = (_shuffled_units(table, rng) for table in (members, controls))
-        count = min(MAX_UNITS, int(first.max() + 1) // 2, int(second.max() + 1))
-        inside = [np.flatnonzero(units < count) for units in (first, second)]
-        units = np.concatenate([first[inside[0]], count + second[inside[1]]])
-        parts = zip(members.take(inside[0]).arrays, controls.take(inside[1]).arrays, strict=True)
-        table = replace(members, arrays=tuple(map(np.concatenate, parts)), rows=len(units), units=units)
-        if table.rows > MAX_ROWS:
-            table = table.take(_spread_over_units(units, rng)[:MAX_ROWS])
+        count = min(most, int(share * (first.max() + 1)), int(second.max() + 1))
+        units = np.concatenate([np.where(first < count, first, -1), np.where(second < count, count + second, -1)])
+        inside = np.flatnonzero(units >= 0)
+        origins = np.sort(inside[_spread_over_units(units[inside], rng)[:MAX_ROWS]])
+        own, theirs = origins[origins < members.rows], origins[origins >= members.rows] - members.rows
+        table = replace(stacked(members.take(own), controls.take(theirs)), units=units[origins])
         outside = rng.permutation(np.flatnonzero(first >= count))[:MAX_REFERENCE_ROWS]
-        return cls(table, np.arange(2 * count) < count, members.take(outside))
+        return cls(table, np.arange(2 * count) < count, origins, members.take(outside))
 
-    def by_unit(self, scores: Floats) -> Floats:
+    @property
+    def member_rows(self) -> Mask:
+        return self.is_member[self.table.row_units()]
+
+    def by_unit(self, scores: Array) -> Floats:
         """A unit takes the highest score among its rows."""
         highest = np.full(len(self.is_member), -np.inf)
-        np.maximum.at(highest, self.table.row_units(), scores)
+        np.maximum.at(highest, self.table.row_units(), scores.astype(np.float64))
         return highest
 
 

@@ -21,7 +21,7 @@ def bars(real: Table, synthetic: Table, index: int, min_count: int) -> tuple[Bar
         codes = [place[table.arrays[index]] for table in (real, synthetic)]
     else:
         edges = _edges(real.arrays[index], real.units, field, min_count)
-        texts = [_text(edge, field) for edge in edges]
+        texts = [number_text(edge, field) for edge in edges]
         labels = [
             *([f"under {texts[0]}", *(f"from {text}" for text in texts)] if texts else ["(a value)"]),
             "(missing)",
@@ -60,7 +60,9 @@ def _edges(values: Floats, units: Ints | None, field: Numbers, min_count: int) -
     return edges
 
 
-def _text(edge: float, field: Numbers) -> str:
+def number_text(edge: float, field: Numbers) -> str:
+    if not np.isfinite(edge):
+        return "(missing)"
     if field.is_time:
         return str(np.datetime64(int(edge), "s")).replace("T", " ")[: 10 if field.spacing >= 86_400 else 19]
     return f"{edge:,.12g}"

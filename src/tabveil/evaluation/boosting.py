@@ -11,7 +11,7 @@ from tabveil.errors import DependencyError
 from tabveil.stored import Array, Floats
 
 _PARAMS = {"learning_rate": 0.1, "num_leaves": 31, "lambda_l2": 1, "num_threads": 1, "verbose": -1}
-_ROUNDS = 150
+ROUNDS = 150
 
 
 def load_lightgbm() -> ModuleType:
@@ -25,27 +25,18 @@ def load_lightgbm() -> ModuleType:
 
 
 def fit_predict(
-    train: Table, labels: Array, test: Table, inputs: Sequence[int], objective: dict[str, Any], rounds: int = _ROUNDS
+    train: Table,
+    labels: Array,
+    test: Table,
+    inputs: Sequence[int],
+    objective: dict[str, Any],
+    weights: Floats | None = None,
+    rounds: int = ROUNDS,
 ) -> Floats:
     """Learn the labels from some fields of one table, and predict them for another."""
     lightgbm = load_lightgbm()
     categories = [place for place, index in enumerate(inputs) if isinstance(train.fields[index], Categories)]
     params = {**_PARAMS, "force_col_wise": True, "deterministic": True, "feature_pre_filter": False, **objective}
-    data = lightgbm.Dataset(train.matrix()[:, inputs], labels, categorical_feature=categories, params=params)
-    booster = lightgbm.train(params, data, rounds)
-    return np.asarray(booster.predict(test.matrix()[:, inputs], num_threads=1))
-
-
-def auc(is_positive: Array, scores: Floats) -> float:
-    """Give the chance that a positive outscores a negative, with ties counting half.
-
-    >>> auc(np.array([False, False, True, True]), np.array([0.1, 0.4, 0.4, 0.8]))
-    0.875
-    """
-    return float(placements(scores[is_positive], scores[~is_positive]).mean())
-
-
-def placements(scores: Floats, others: Floats) -> Floats:
-    """Give the share of `others` that lie below each score, with ties counting half."""
-    others = np.sort(others)
-    return (np.searchsorted(others, scores) + np.searchsorted(others, scores, side="right")) / (2 * len(others))
+    known, asked = (np.array([table.arrays[index] for index in inputs], np.float64).T for table in (train, test))
+    data = lightgbm.Dataset(known, labels, weight=weights, categorical_feature=categories, params=params)
+    return np.asarray(lightgbm.train(params, data, rounds).predict(asked, num_threads=1))

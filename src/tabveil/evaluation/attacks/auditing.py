@@ -1,0 +1,178 @@
+"""Running the attacks that a table and a plan allow, and saying why any other did not run."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from tabveil.columns import Table
+from tabveil.evaluation.attacks import reconstruction
+from tabveil.evaluation.attacks.attacker import Attacker
+from tabveil.evaluation.attacks.catalogue import CATALOGUE, POOL_LEVEL, RECONSTRUCTION_LEVEL, blank
+from tabveil.evaluation.attacks.clusters import cluster_indicators
+from tabveil.evaluation.attacks.distance import Space
+from tabveil.evaluation.attacks.estimates import auc_estimate
+from tabveil.evaluation.attacks.extraction import at_real_precision, extraction, shared_extremes, whole_rows_copied
+from tabveil.evaluation.attacks.identifiers import repeated_identifiers
+from tabveil.evaluation.attacks.inference import Binned, nearest_row_inference
+from tabveil.evaluation.attacks.judging import Judge, Trial
+from tabveil.evaluation.attacks.membership import Population, membership, nearest_share
+from tabveil.evaluation.attacks.nearness import nearness
+from tabveil.evaluation.attacks.neighbours import survey
+from tabveil.evaluation.attacks.pool import LEAST_UNITS, Pool
+from tabveil.evaluation.attacks.shadow import shadow_scores
+from tabveil.evaluation.attacks.singling import singling_out
+from tabveil.evaluation.holdout import repeats
+from tabveil.evaluation.plan import Plan
+from tabveil.evaluation.results import Attack, Measure, Privacy
+from tabveil.evaluation.rows import Rows, selected
+from tabveil.seeds import stream
+from tabveil.stored import Mask
+from tabveil.workers import Workers
+
+
+def audit(rows: Rows, plan: Plan, seed: int, workers: Workers) -> Privacy:
+    real, synthetic = rows.real.table, at_real_precision(rows.synthetic.table, rows.real.table)
+    members, controls = _count_units(real), _count_units(rows.controls.table) if rows.controls else 0
+    breaches, doubts = repeated_identifiers(rows)
+    if copied := whole_rows_copied(real, synthetic):
+        breaches.append(f"{copied:,} real rows are copied whole, in a table where rows do not match by chance.")
+
+    attacks, measures = {}, []
+    if real.fields:
+        share, is_unusual = repeats(real, synthetic)
+        measure = Measure(name="copied", title="Share of synthetic rows that equal a real row", better="lower")
+        measures.append(measure.taken(share, repeats(real, rows.controls.table)[0] if rows.controls else None))
+        if is_unusual and not rows.controls:
+            doubts.append(f"{share:.1%} of the synthetic rows equal a real row, more than real rows equal each other.")
+    if rows.controls and min(members // 2, controls) >= LEAST_UNITS and real.fields:
+        main = [selected(table, rows.main_fields) for table in (real, synthetic, rows.controls.table)]
+        for found in _Audit(rows, synthetic, main[0], main[1], main[2], plan, seed, workers).run():
+            if isinstance(found, Attack):
+                attacks[found.name] = found
+            else:
+                measures.append(found)
+    if plan.thorough:
+        with workers.step("Clustering"):
+            measures += cluster_indicators(rows, rows.positions(*plan.known), stream(seed, "clusters"))
+    return Privacy(
+        members=members,
+        controls=controls,
+        attacks=tuple(attacks.get(name) or _left_out(name, plan, controls) for name in CATALOGUE),
+        measures=tuple(measures),
+        breaches=tuple(breaches),
+        doubts=tuple(doubts),
+        extremes=tuple(shared_extremes(real, synthetic)),
+    )
+
+
+def _count_units(table: Table) -> int:
+    return len(np.unique(table.row_units()))
+
+
+def _left_out(name: str, plan: Plan, controls: int) -> Attack:
+    if CATALOGUE[name].is_thorough and not plan.thorough:
+        return blank(name).not_assessed("It runs with --thorough.")
+    if name == "reidentification" and not plan.known:
+        return blank(name).not_assessed("It needs the columns that an attacker knows. Name them with --known.")
+    if not controls:
+        return blank(name).not_run("It needs real rows that the generator never saw. Give them with --holdout.")
+    return blank(name).not_run(f"It needs {LEAST_UNITS} controls, and a column that is not an identifier.")
+
+
+@dataclass(frozen=True)
+class _Audit:
+    rows: Rows
+    rounded: Table
+    """The synthetic table with all its fields. The three below have the main fields only."""
+    members: Table
+    synthetic: Table
+    controls: Table
+    plan: Plan
+    seed: int
+    workers: Workers
+
+    def run(self) -> Iterator[Attack | Measure]:
+        pool = Pool.draw(self.members, self.controls, stream(self.seed, "pool"))
+        judge = Judge(self.plan.thresholds, stream(self.seed, "judging"))
+        trials: list[Trial] = []
+        is_rare, others = self._by_distance(pool, trials)
+        with self.workers.step("Attacking"):
+            others += self._by_levels(pool, trials)
+            trials += singling_out(pool, self.synthetic, stream(self.seed, "singling out"))
+        weakness = self._by_shadows(pool, trials) if self.plan.thorough else None
+        with self.workers.step("Testing the attacks"):
+            level = POOL_LEVEL - RECONSTRUCTION_LEVEL * self.plan.thorough
+            attacks = {attack.name: attack for attack in judge.together(trials, pool.is_member, is_rare, level)}
+            yield from extraction(self.rows, self.rounded, pool, is_rare, judge)
+        if weakness:
+            attacks["shadow"] = _unless_flagged(attacks.get("shadow", blank("shadow")), weakness)
+        yield from (*attacks.values(), *others)
+        if self.plan.thorough:
+            with self.workers.step("Reconstructing"):
+                yield self._reconstruct(judge)
+
+    @property
+    def attacker(self) -> Attacker:
+        return Attacker.of(self.members, self.plan)
+
+    def _by_distance(self, pool: Pool, trials: list[Trial]) -> tuple[Mask, list[Attack | Measure]]:
+        space, rng, workers = Space.of(pool.reference), stream(self.seed, "neighbours"), self.workers
+        points, synthetic = space.place(pool.table), space.place(self.synthetic)
+        population = Population.around(points, space.place(pool.reference), workers)
+        neighbours = survey(points, synthetic, population.width, self.attacker, rng, workers)
+        trials += [*membership(pool, population, neighbours), nearest_share(pool, points, synthetic, rng, workers)]
+        if self.attacker.can_guess:
+            trials += nearest_row_inference(pool, self.synthetic, self.attacker, neighbours)
+        others: list[Attack | Measure] = [*nearness(pool, points, space.place(self.members), neighbours, workers)]
+        if len(self.members.fields) > 1:
+            trials.append(Trial("linkability", pool.by_unit(neighbours.is_linked)))
+        else:
+            others.append(blank("linkability").not_assessed("One column cannot be linked to another."))
+        return population.rarest(pool), others
+
+    def _by_levels(self, pool: Pool, trials: list[Trial]) -> list[Attack | Measure]:
+        names = ["attribution", "inference", *(["reidentification"] if self.plan.known else [])]
+        if not self.attacker.can_guess and (self.plan.known or self.plan.sensitive):
+            return [
+                blank(name).not_run("It needs known and sensitive columns that are not identifiers.") for name in names
+            ]
+        if not self.attacker.can_guess:
+            return [blank(name).not_assessed("One column cannot be guessed from another.") for name in names]
+        binned = Binned.of(pool, self.synthetic, self.attacker)
+        attributed, measures = binned.attribute()
+        trials += [*attributed, *(binned.reidentify() if self.plan.known else ())]
+        return [*measures]
+
+    def _by_shadows(self, pool: Pool, trials: list[Trial]) -> str | None:
+        """Add the shadow attack, and give the reason if finding nothing by it would mean nothing."""
+        own = [index for index, field in enumerate(self.members.fields) if field.source == self.rows.target]
+        if not own or len(self.members.fields) < 2:
+            return "It needs a column for the networks to predict. Name one with --target."
+        scores, direct = shadow_scores(pool, self.synthetic, own[-1], stream(self.seed, "shadows"), self.workers)
+        trials.append(Trial("shadow", scores))
+        baseline = auc_estimate(direct[pool.is_member], direct[~pool.is_member])
+        if baseline.low > 0.5:
+            return None
+        return f"It does not find the members even in a network trained on their own rows (AUC {baseline.value:.3f})."
+
+    def _reconstruct(self, judge: Judge) -> Attack:
+        rng, attacker = stream(self.seed, "reconstruction"), self.attacker
+        secret = reconstruction.choose_secret(self.members, attacker.secrets)
+        known = [index for index in np.flatnonzero(attacker.is_known).tolist() if index != secret]
+        if secret is None or not known:
+            return blank("reconstruction").not_assessed("It needs a sensitive column with two values, and a known one.")
+        pool = Pool.draw(self.members, self.controls, rng, reconstruction.MAX_UNITS, share=1)
+        trial = reconstruction.reconstruct(pool, self.synthetic, secret, known, rng)
+        (attack,) = judge.together([trial], pool.is_member, None, RECONSTRUCTION_LEVEL)
+        coverage = pool.is_member.sum() / _count_units(self.members)
+        if coverage >= reconstruction.LEAST_COVERAGE:
+            return attack
+        return _unless_flagged(
+            attack, f"It is weak here, because its attacker knows only {coverage:.0%} of the members."
+        )
+
+
+def _unless_flagged(attack: Attack, reason: str) -> Attack:
+    """A weak attack that finds something has found it. One that finds nothing is no evidence."""
+    return attack if attack.outcome in ("review", "fail") else attack.not_assessed(reason)

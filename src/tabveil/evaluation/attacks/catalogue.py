@@ -1,0 +1,46 @@
+"""Every attack, in the order of the report. The list is fixed before any result is seen."""
+
+from dataclasses import dataclass
+
+from tabveil.evaluation.attacks.statistics import AUC, CREDIT, RATE, TOP, Statistic
+from tabveil.evaluation.results import Attack
+
+POOL_LEVEL = 0.03
+"""The chance of a false alarm that all attacks share, but for those that have Fisher's test."""
+RECONSTRUCTION_LEVEL = 0.005
+"""Reconstruction has a pool of its own, and takes this from the others' level when it runs."""
+FISHER_LEVELS = {"copies": 0.005, "rare_values": 0.0025, "rare_numbers": 0.0025}
+
+
+@dataclass(frozen=True)
+class Entry:
+    title: str
+    statistic: Statistic
+    threshold: str
+    is_thorough: bool = False
+
+
+CATALOGUE = {
+    "copies": Entry("Exact copies", RATE, "extraction"),
+    "rare_values": Entry("Rare categories and texts", RATE, "extraction"),
+    "rare_numbers": Entry("Rare numbers", RATE, "numbers"),
+    "distance": Entry("Membership by distance", AUC, "auc"),
+    "distance_top": Entry("Most exposed by distance", TOP, "tpr"),
+    "density": Entry("Membership by density", AUC, "auc"),
+    "density_top": Entry("Most exposed by density", TOP, "tpr"),
+    "rarest": Entry("Membership of the rarest", AUC, "auc"),
+    "nearest_share": Entry("Nearest real record", CREDIT, "auc"),
+    "attribution": Entry("Attribution (CAP)", RATE, "inference"),
+    "inference": Entry("Inference from the nearest row", RATE, "inference"),
+    "singling_one": Entry("Singling out by one column", RATE, "extraction"),
+    "singling_four": Entry("Singling out by four columns", RATE, "extraction"),
+    "linkability": Entry("Linkability", RATE, "inference"),
+    "reidentification": Entry("Re-identification", RATE, "inference"),
+    "shadow": Entry("Membership by shadow models", AUC, "auc", is_thorough=True),
+    "reconstruction": Entry("Reconstruction", RATE, "inference", is_thorough=True),
+}
+
+
+def blank(name: str) -> Attack:
+    entry = CATALOGUE[name]
+    return Attack(name=name, title=entry.title, statistic=entry.statistic.title, neutral=entry.statistic.neutral)

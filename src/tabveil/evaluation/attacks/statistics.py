@@ -1,0 +1,58 @@
+"""The four ways in which members' scores are compared with controls' scores."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from tabveil.evaluation.attacks.estimates import auc_estimate, bootstrap, excess_risk, named, wilson
+from tabveil.evaluation.ranks import placements
+from tabveil.evaluation.results import Contrast, Estimate
+from tabveil.stored import Floats
+
+_TOP = 0.01
+_SHOWN_WITH_AUC = 0.1
+
+
+@dataclass(frozen=True)
+class Statistic:
+    title: str
+    neutral: float
+    contrast: Callable[[Floats, Floats, np.random.Generator], Contrast]
+    tested: Callable[[Floats], Floats] = np.asarray
+    """Turns the pool's scores into those whose sum over the members is tested."""
+
+
+def _rates(members: Floats, controls: Floats, rng: np.random.Generator) -> Contrast:
+    """Scores are successes, or chances of success."""
+    a, n, c, m = float(members.sum()), len(members), float(controls.sum()), len(controls)
+    return Contrast(on_members=wilson(a, n), on_controls=wilson(c, m), estimate=excess_risk(a, n, c, m))
+
+
+def _named(members: Floats, controls: Floats, false_positives: float, estimate: Estimate) -> Contrast:
+    a, c = named(members, controls, false_positives)
+    return Contrast(on_members=wilson(a, len(members)), on_controls=wilson(c, len(controls)), estimate=estimate)
+
+
+def _auc(members: Floats, controls: Floats, rng: np.random.Generator) -> Contrast:
+    return _named(members, controls, _SHOWN_WITH_AUC, auc_estimate(members, controls))
+
+
+def _top(members: Floats, controls: Floats, rng: np.random.Generator) -> Contrast:
+    found = bootstrap(lambda ours, theirs: named(ours, theirs, _TOP)[0] / len(ours), members, controls, rng)
+    return _named(members, controls, _TOP, found)
+
+
+def _credit(members: Floats, controls: Floats, rng: np.random.Generator) -> Contrast:
+    def share(ours: Floats, theirs: Floats) -> float:
+        return float(ours.mean() / (ours.mean() + theirs.mean())) if ours.any() or theirs.any() else 0.5
+
+    found = bootstrap(share, members, controls, rng)
+    rest = Estimate(value=1 - found.value, low=1 - found.high, high=1 - found.low)
+    return Contrast(on_members=found, on_controls=rest, estimate=found)
+
+
+RATE = Statistic("excess risk", 0, _rates)
+AUC = Statistic("AUC", 0.5, _auc, lambda scores: placements(scores, scores))
+TOP = Statistic("TPR at 1% FPR", _TOP, _top, lambda scores: np.where(scores >= np.quantile(scores, 1 - _TOP), 1.0, 0))
+CREDIT = Statistic("members’ share", 0.5, _credit)

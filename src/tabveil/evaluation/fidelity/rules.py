@@ -1,0 +1,41 @@
+"""Rules that the real rows keep, and how often the synthetic rows keep them."""
+
+from collections.abc import Iterable
+from typing import Protocol
+
+import numpy as np
+
+from tabveil.columns import Table
+from tabveil.evaluation.results import Measure, Rule
+from tabveil.evaluation.rows import Rows, figures
+from tabveil.stored import Mask
+
+
+class Checkable(Protocol):
+    @property
+    def kind(self) -> str: ...
+
+    @property
+    def text(self) -> str: ...
+
+    def holds(self, table: Table) -> tuple[Mask, Mask]:
+        """Give the rows that the rule applies to, and those that keep it."""
+
+
+def check_rules(rules: Iterable[Checkable], rows: Rows) -> tuple[Measure, list[Rule]]:
+    """Give the mean share of rows that keep a rule, and each rule, the most broken first."""
+    checked = [
+        Rule(kind=rule.kind, text=rule.text, holds=figures(_share(*rule.holds(table)) for table in rows.tables))
+        for rule in rules
+    ]
+    checked.sort(key=lambda rule: (rule.holds.synthetic or 0) - (rule.holds.real or 0))
+    measure = Measure(name="rules", title="Share of rows that keep a rule", better="higher")
+    kept = [rule.holds.synthetic for rule in checked if rule.holds.synthetic is not None]
+    if not kept:
+        return measure.not_taken("No rule was found that applies to the synthetic rows."), checked
+    fresh = [rule.holds.controls for rule in checked if rule.holds.controls is not None]
+    return measure.taken(float(np.mean(kept)), float(np.mean(fresh)) if fresh else None), checked
+
+
+def _share(applies: Mask, keeps: Mask) -> float | None:
+    return float(keeps[applies].mean()) if applies.any() else None

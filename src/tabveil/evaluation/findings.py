@@ -1,0 +1,67 @@
+"""Faults of a synthetic table that an average would hide. They name columns, and never a value."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from tabveil.columns import Categories, Table
+from tabveil.columns.table import count_holders
+from tabveil.evaluation.fidelity.pairs import MAX_FIELDS
+from tabveil.evaluation.rows import Rows
+from tabveil.stored import Array
+
+_EXPECTED = 10
+"""A value is missed if a faithful table of this size would hold it this many times."""
+_NAMED = 5
+
+
+def listed(names: Sequence[str]) -> str:
+    """Name the first few.
+
+    >>> listed(list("abcdefg"))
+    "'a', 'b', 'c', 'd', 'e' and 2 more"
+    """
+    return ", ".join(map(repr, names[:_NAMED])) + f" and {len(names) - _NAMED} more" * (len(names) > _NAMED)
+
+
+def findings(rows: Rows) -> Iterator[str]:
+    real, synthetic = rows.real.table, rows.synthetic.table
+    main = set(rows.main_fields)
+    faults: dict[str, dict[str, None]] = {}
+    for index, field in enumerate(real.fields):
+        for fault in _faults(rows, index, index in main):
+            faults.setdefault(fault, {})[field.source] = None
+        if field.source == rows.target and isinstance(field, Categories):
+            counts = [np.bincount(table.arrays[index], minlength=len(field.labels)) for table in (real, synthetic)]
+            if lost := np.count_nonzero((counts[0] >= rows.min_count) & (counts[1] == 0)):
+                classes = np.count_nonzero(counts[0])
+                yield f"The synthetic table lacks {lost} of the {classes} classes of {field.source!r}."
+    for fault, names in faults.items():
+        yield f"{fault}: {listed(list(names))}."
+    if len(real.fields) > MAX_FIELDS:
+        yield f"Pairs were compared among {MAX_FIELDS} columns chosen at random."
+
+
+def _faults(rows: Rows, index: int, is_main: bool) -> Iterator[str]:
+    real, synthetic = rows.real.table, rows.synthetic.table
+    field, (values, counts), (made, made_counts) = real.fields[index], _tally(real, index), _tally(synthetic, index)
+    # Rare values are meant to be withheld, and a small sample may miss the others by chance.
+    expected = counts * synthetic.rows >= _EXPECTED * real.rows
+    others = real.rows - counts.max()
+    if len(values) == 1 and is_main:
+        yield "Constant in the real table, so there is little to compare"
+    elif len(made) == 1 and others * synthetic.rows >= _EXPECTED * real.rows and is_main:
+        yield "Constant or empty in the synthetic table, but not in the real one"
+    elif isinstance(field, Categories) and field.source != rows.target:
+        is_common = count_holders(real.arrays[index], len(field.labels), real.units)[values] >= rows.min_count
+        if (is_common & expected & ~np.isin(values, made)).any():
+            yield "Common real values never occur in the synthetic table"
+    if isinstance(field, Categories):
+        invented = made_counts[~np.isin(made, values)].sum() / synthetic.rows
+        # The share of real rows with a value of their own is the share of fresh rows that would have a new one.
+        if invented > 0.05 + 2 * (counts == 1).sum() / real.rows:
+            yield "Many synthetic values never occur in the real table, perhaps because they are spelled differently"
+
+
+def _tally(table: Table, index: int) -> tuple[Array, Array]:
+    return np.unique(table.arrays[index], return_counts=True)

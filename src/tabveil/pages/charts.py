@@ -1,0 +1,65 @@
+"""What the report's charts show, and where. The templates draw it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from tabveil.evaluation.results import ColumnFidelity, Estimate, Fidelity, Survival
+
+MOST_COLUMNS = 22
+
+
+@dataclass(frozen=True)
+class Axis:
+    """Places values from 0 to 100."""
+
+    low: float
+    high: float
+
+    @classmethod
+    def around(cls, estimates: Sequence[Estimate | None]) -> Self:
+        """Hold 0 and all the intervals, with a margin."""
+        ends = [0, *(end for each in estimates if each for end in (each.low, each.high))]
+        margin = (max(ends) - min(ends)) / 30 or 1
+        return cls(min(ends) - margin * (min(ends) < 0), max(ends) + margin)
+
+    def at(self, value: float) -> str:
+        return f"{100 * (value - self.low) / (self.high - self.low):.1f}%"
+
+
+@dataclass(frozen=True)
+class HeatMaps:
+    names: list[str]
+    cells: list[tuple[int, int, float, float]]
+    """A row, a column, and the real and the synthetic association."""
+
+
+def heat_maps(fidelity: Fidelity) -> HeatMaps:
+    """Of a wide table, show the columns of the pairs whose association changed the most."""
+    pairs = [
+        (pair.first, pair.second, pair.association.real, pair.association.synthetic or 0)
+        for pair in fidelity.pairs
+        if pair.association.real is not None
+    ]
+    pairs.sort(key=lambda pair: -abs(pair[2] - pair[3]))
+    names = sorted(list(dict.fromkeys(name for pair in pairs for name in pair[:2]))[:MOST_COLUMNS], key=str.casefold)
+    place = {name: index for index, name in enumerate(names)}
+    cells = [(place[a], place[b], real, made) for a, b, real, made in pairs if a in place and b in place]
+    return HeatMaps(names, cells + [(column, row, real, made) for row, column, real, made in cells])
+
+
+def emptiest(fidelity: Fidelity) -> list[ColumnFidelity]:
+    """Give the columns with gaps, those first whose share of gaps changed the most."""
+    columns = [each for each in fidelity.columns if each.missing.real is not None]
+    columns = [each for each in columns if each.missing.real or each.missing.synthetic]
+    return sorted(columns, key=lambda each: -abs((each.missing.real or 0) - (each.missing.synthetic or 0)))
+
+
+def steps(survival: Survival, table: str, width: float, height: float) -> str:
+    """Give the SVG path of one table's curve."""
+    shares = (getattr(each, table) for each in survival.surviving)
+    moves = (
+        f"H{width * time / survival.times[-1]:.1f}V{height * (1 - share):.1f}"
+        for time, share in zip(survival.times, shares, strict=True)
+    )
+    return "M0 0" + "".join(moves)
