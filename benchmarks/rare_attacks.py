@@ -41,7 +41,7 @@ def detect(train: pd.DataFrame, test: pd.DataFrame, seed: int) -> pd.DataFrame:
     """Give each class's precision, recall and F1 on the test rows."""
     features = pd.concat([train, test], ignore_index=True).drop(columns=TARGET)
     features = features.astype(dict.fromkeys(features.select_dtypes(exclude="number"), "category"))
-    detector = lightgbm.LGBMClassifier(n_estimators=60, reg_lambda=1, random_state=seed, verbose=-1)
+    detector = lightgbm.LGBMClassifier(n_estimators=60, reg_lambda=1, random_state=seed, n_jobs=1, verbose=-1)
     found = detector.fit(features.iloc[: len(train)], train[TARGET]).predict(features.iloc[len(train) :])
     scores = precision_recall_fscore_support(test[TARGET], found, labels=detector.classes_, zero_division=0)
     return pd.DataFrame(np.transpose(scores[:3]), detector.classes_, ["precision", "recall", "f1"])
