@@ -1,0 +1,120 @@
+"""What cells mean, whatever their spelling. Each distinct value is read once."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from tabveil.columns.column import Column
+from tabveil.columns.kinds.datetime import DateTime
+from tabveil.files import Hint
+from tabveil.files.spelling import matches, parse_numbers
+from tabveil.files.text_cells import MISSING_WORDS
+from tabveil.stored import Array, Mask
+
+# Dates outside these years are placeholders, such as 9999-12-31.
+FIRST_YEAR, LAST_YEAR = 1801, 2199
+_COMPACT = "%Y%m%d"
+
+
+def is_number(cells: pd.Series) -> bool:
+    return pd.api.types.is_numeric_dtype(cells.dtype) and not pd.api.types.is_bool_dtype(cells.dtype)
+
+
+def is_date(cells: pd.Series) -> bool:
+    return pd.api.types.is_datetime64_any_dtype(cells.dtype)
+
+
+def texts_of(column: Column) -> pd.Index:
+    """Give the distinct values as trimmed text, and a whole number the same text whichever type holds it.
+
+    >>> texts_of(Column("key", pd.Series([93703.0, 1.5]))).tolist()
+    ['93703', '1.5']
+    """
+    texts = column.values.astype("str").str.strip()
+    return texts.str.removesuffix(".0") if pd.api.types.is_float_dtype(column.values.dtype) else texts
+
+
+def without_gaps(texts: pd.Index) -> pd.Index:
+    """Blank the words that stand for an empty cell."""
+    is_gap = np.array(texts.str.len() <= max(map(len, MISSING_WORDS)))
+    is_gap[is_gap] = texts[is_gap].str.lower().isin(MISSING_WORDS)
+    return texts.where(~is_gap) if is_gap.any() else texts
+
+
+def spread(column: Column, by_value: pd.Index) -> pd.Series:
+    """Give each row the result for its value."""
+    return pd.Series(by_value.array.take(column.codes, allow_fill=True), column.series.index)
+
+
+def among(texts: pd.Index, wanted: Sequence[str]) -> Mask:
+    """Say which texts are wanted, whatever their letter case, and numbers whatever their decimals.
+
+    >>> among(pd.Index(["Yes", "1.0", "10"]), ["yes", "1"]).tolist()
+    [True, True, False]
+    """
+    same_text = texts.str.lower().isin([text.strip().lower() for text in wanted])
+    numbers = parse_numbers(pa.chunked_array([pa.array(texts, pa.large_string())]).combine_chunks())
+    return np.asarray(same_text | np.isin(numbers, parse_numbers(pa.array(wanted, pa.string()))))
+
+
+def holds(cells: pd.Series, wanted: Sequence[str]) -> Mask:
+    """Say which rows hold one of the wanted values."""
+    if is_number(cells):
+        return np.isin(cells.to_numpy(np.float64, na_value=np.nan), parse_numbers(pa.array(wanted, pa.string())))
+    column = Column("", cells)
+    return column.by_row(among(texts_of(column), wanted), False)
+
+
+def blank(cells: pd.Series, values: Sequence[str], hint: Hint | None) -> pd.Series:
+    """Empty the cells that hold one of these values, or one that their file declares to be missing."""
+    hint = hint or Hint()
+    if cells.dtype.kind in "iub":  # These types have no gap, and whole numbers must not turn into floats.
+        cells = cells.convert_dtypes()
+    if values or hint.missing:
+        cells = cells.mask(holds(cells, [*values, *map(str, hint.missing)])).infer_objects()
+    for low, high in hint.missing_ranges if is_number(cells) else ():
+        cells = cells.mask(cells.between(low, high).fillna(False))
+    return cells
+
+
+def dates_of(column: Column, pattern: str | None = None) -> Array | None:
+    """Give each distinct value as a datetime64 or NaT, or None if the column does not hold dates.
+
+    Raises InputError if the day or the month could be first.
+    """
+    if pattern is None and is_number(column.series):
+        return _compact_dates(column)
+    if pattern is not None and column.holds not in ("datetime64", "datetime", "date"):
+        times = pd.to_datetime(texts_of(column), format=pattern, errors="coerce", utc=True).tz_localize(None)
+    elif isinstance(column.values, pd.DatetimeIndex):
+        times = column.values.tz_localize(None)
+    elif (iso := _iso_dates(column)) is not None:
+        times = iso
+    elif guess := DateTime.detect(column):
+        seconds = guess.kind.learn(column).numbers(column)  # type: ignore[attr-defined]
+        times = pd.DatetimeIndex(np.floor(seconds).astype("datetime64[s]"))
+    else:
+        return None
+    return times.where((times.year >= FIRST_YEAR) & (times.year <= LAST_YEAR)).to_numpy("datetime64[s]")
+
+
+def _iso_dates(column: Column) -> pd.DatetimeIndex | None:
+    """Most dates are in ISO form, and need no search for their format."""
+    if column.holds != "string" or not column.present or not matches(column.texts[:1], r"^\d{4}-\d\d-\d\d$")[0]:
+        return None
+    try:
+        return pd.DatetimeIndex(np.asarray(column.texts.cast(pa.timestamp("s"))))
+    except pa.ArrowInvalid:
+        return None
+
+
+def _compact_dates(column: Column) -> Array | None:
+    """Registers write dates as numbers such as 19450508."""
+    numbers = column.values.to_numpy(np.float64)
+    in_range = (numbers >= FIRST_YEAR * 10_000) & (numbers < (LAST_YEAR + 1) * 10_000)
+    if column.counts[in_range].sum() <= 0.9 * column.present:
+        return None
+    times = dates_of(column, _COMPACT)
+    return times if times is not None and column.counts[~np.isnat(times)].sum() > 0.9 * column.present else None

@@ -1,0 +1,201 @@
+"""One column of an overview, with every way to bin it.
+
+Rows are first sorted into atoms: the few sets of values that no binning separates. A binning then only has to
+label the atoms.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from tabveil.cohorts.cells import among, dates_of, is_number, texts_of, without_gaps
+from tabveil.cohorts.documents import refusal
+from tabveil.cohorts.overview.edges import derive_edges
+from tabveil.cohorts.overview.ladders import MAX_BINS, WHAT, Ladder
+from tabveil.columns.column import Column
+from tabveil.columns.kinds.number import numbers_in, read_numbers
+from tabveil.errors import InputError
+from tabveil.stored import Floats, Ints
+
+MISSING, OTHER = "(missing)", "(other)"
+_FEW_NUMBERS = 12
+_FEW_TO_NAME = 3
+_POOLINGS = (50, 30, 20, 15, 12, 10, 8, 7, 6, 5, 4, 3, 2, 1)
+
+
+@dataclass(frozen=True)
+class Rung:
+    """One binning. Its labels and its note are published, so neither says anything about rare values."""
+
+    labels: tuple[str, ...]
+    bins: Ints
+    """Each atom's position in `labels`."""
+    note: str
+
+    @classmethod
+    def of(cls, by_atom: Sequence[str], note: str) -> Self:
+        """Put atoms with the same label in one bin."""
+        labels = sorted(dict.fromkeys(by_atom), key=lambda label: (label == MISSING, label == OTHER))
+        position = {label: index for index, label in enumerate(labels)}
+        return cls(tuple(labels), np.array([position[label] for label in by_atom]), note)
+
+
+@dataclass(frozen=True)
+class Axis:
+    name: str
+    atoms: Ints
+    """Each row's atom."""
+    sizes: Ints
+    """The rows in each atom."""
+    ladder: tuple[Rung, ...]
+    """From fine to coarse. The last rung has one bin, and stands for leaving the column out."""
+
+    def with_gaps_joined(self) -> list[Rung]:
+        """Give the ladder, and each rung again with its missing values inside the fullest bin.
+
+        Without these, a few missing values would cost the whole column.
+        """
+        rungs = list(self.ladder)
+        for rung in self.ladder:
+            odd = [label for label in rung.labels if label in (OTHER, MISSING)]
+            fullest = np.argsort(-np.bincount(rung.bins, self.sizes), kind="stable")
+            host = next((rung.labels[each] for each in fullest if rung.labels[each] not in odd), None)
+            joins = [odd, [host, *odd]] if odd and host is not None else []
+            for joined in (each for each in joins if 1 < len(each) < len(rung.labels)):
+                label = " or ".join(joined)
+                by_atom = [label if rung.labels[each] in joined else rung.labels[each] for each in rung.bins]
+                rungs.append(Rung.of(by_atom, f"{rung.note}, and the bars that “or” joins are merged"))
+        return rungs
+
+
+def build_axis(name: str, cells: pd.Series, ladder: Ladder | None, k: int) -> Axis:
+    """Bin a column by the user's ladder, or else by a derived one."""
+    column = Column(name, cells)
+    scale = None if ladder and ladder.groups else _scale(column)
+    if scale is not None:
+        atoms, rungs = _ranges(column, *scale, ladder, k)
+    elif ladder and ladder.edges:
+        raise refusal(f"columns.{name}", "The column holds neither numbers nor dates. Give groups, not edges.", WHAT)
+    else:
+        atoms, rungs = _categories(column, ladder, k)
+    sizes = np.bincount(atoms, minlength=len(rungs[0][0]))
+    held = np.flatnonzero(sizes)
+    steps = [Rung.of([labels[atom] for atom in held], note) for labels, note in rungs]
+    left_out = Rung.of([""] * len(held), "Left out")
+    usable = (*(rung for rung in steps if len(rung.labels) > 1), left_out)
+    return Axis(name, (np.cumsum(sizes > 0) - 1).astype(np.int32)[atoms], sizes[held], usable)
+
+
+_Rungs = list[tuple[list[str], str]]
+"""For each binning, every atom's label and the note."""
+
+
+def _scale(column: Column) -> tuple[Floats, bool] | None:
+    """Give each distinct value's number or year (NaN if it has none) and whether they are years."""
+    try:
+        dates = dates_of(column)
+    except InputError:
+        # The day or the month could be first, which leaves the year in no doubt.
+        dates = pd.to_datetime(texts_of(column), format="mixed", errors="coerce", utc=True).tz_localize(None).to_numpy()
+    if dates is not None:
+        return pd.DatetimeIndex(dates).year.to_numpy(np.float64), True
+    if numbers_in(column) is None:
+        return None
+    numbers = read_numbers(column)
+    return np.where(np.isfinite(numbers), numbers, np.nan), False
+
+
+def _ranges(column: Column, numbers: Floats, are_years: bool, ladder: Ladder | None, k: int) -> tuple[Ints, _Rungs]:
+    on_scale = ~np.isnan(numbers)
+    values, positions = np.unique(numbers[on_scale], return_inverse=True)
+    counts = np.bincount(positions, column.counts[on_scale]).astype(np.int64)
+    binnings = list(ladder.edges) if ladder else derive_edges(values, counts, k)
+    as_recorded = not ladder and len(values) <= _FEW_NUMBERS
+    cuts = np.unique([*(edge for edges in binnings for edge in edges), *(values if as_recorded else ())])
+    lows = np.array([-np.inf, *cuts])
+
+    # After the ranges come markers that many hold, such as "<0.3", then the other markers, then the gaps.
+    atoms = np.searchsorted(cuts, numbers, side="right")
+    markers = without_gaps(column.values[~on_scale].astype("str").str.strip())
+    is_gap = np.asarray(markers.isna()) | (are_years or is_number(column.series))
+    common = ~is_gap & (column.counts[~on_scale] >= k)
+    tail = [*sorted(set(markers[common])), OTHER, MISSING]
+    atoms[~on_scale] = len(lows) + pd.Index(tail).get_indexer(markers.where(common, OTHER).where(~is_gap, MISSING))
+
+    whole = bool((values == np.floor(values)).all())
+    rungs: _Rungs = [([*map(_spell, lows), *tail], "By year" if are_years else "As recorded")] if as_recorded else []
+    for step, edges in enumerate(binnings):
+        labels = _range_labels(edges, whole, are_years)
+        note = "Coarsened to wider ranges" if step else "In ranges"
+        rungs.append(([*(labels[each] for each in np.searchsorted(edges, lows, side="right")), *tail], note))
+    return column.by_row(atoms, len(lows) + len(tail) - 1), rungs
+
+
+def _spell(number: float) -> str:
+    return repr(float(number)).removesuffix(".0")
+
+
+def _range_labels(edges: Sequence[float], whole: bool, are_years: bool) -> list[str]:
+    """The end bins are open, so that no label gives away the least or the greatest value.
+
+    >>> _range_labels([18.5, 25], whole=False, are_years=False)
+    ['under 18.5', '18.5 to under 25', '25 and over']
+    >>> _range_labels([1940, 1950, 1951], whole=True, are_years=True)
+    ['before 1940', '1940 to 1949', '1950', '1951 or later']
+    """
+    if not edges:
+        return ["(any value)"]
+
+    def between(low: float, high: float) -> str:
+        if not whole or low % 1 or high % 1:
+            return f"{_spell(low)} to under {_spell(high)}"
+        return _spell(low) if high == low + 1 else f"{_spell(low)} to {_spell(high - 1)}"
+
+    first, last = ("before {}", "{} or later") if are_years else ("under {}", "{} and over")
+    middle = [between(low, high) for low, high in pairwise(edges)]
+    return [first.format(_spell(edges[0])), *middle, last.format(_spell(edges[-1]))]
+
+
+def _categories(column: Column, ladder: Ladder | None, k: int) -> tuple[Ints, _Rungs]:
+    texts = texts_of(column)
+    # "None" is often a real answer, and no harm comes from showing it as one.
+    texts = without_gaps(texts).where(texts.str.lower() != "none", texts)
+    spellings = pd.DataFrame({"text": texts, "key": texts.str.lower(), "rows": column.counts})
+    by_key = spellings.sort_values(["rows", "text"], ascending=[False, True]).groupby("key", sort=False)
+    levels = by_key.agg(text=("text", "first"), rows=("rows", "sum"))
+    levels = levels.sort_values(["rows", "text"], ascending=[False, True]).assign(rank=range(len(levels)))
+
+    binnings = ladder.groups if ladder else ()
+    grouped = among(levels.index, [value for groups in binnings for each in groups.values() for value in each])
+    levels["shown"] = (levels["rows"] >= k) & (levels["rank"] < MAX_BINS)
+    kept = levels[levels["shown"] | grouped].sort_values("text", key=lambda texts: texts.map(_naturally))
+    atoms = kept.index.get_indexer(pd.Index(spellings["key"]))
+    atoms = np.where(texts.isna(), len(kept) + 1, np.where(atoms < 0, len(kept), atoms))
+
+    def rung(most: int, groups: Mapping[str, Sequence[str]]) -> tuple[list[str], str]:
+        is_pooled = ~kept["shown"] | (kept["rank"] >= most)
+        if 0 < is_pooled.sum() <= _FEW_TO_NAME and levels["shown"].all():
+            names = kept["text"].mask(is_pooled, " or ".join(kept["text"][is_pooled]))
+            return [*names, OTHER, MISSING], "Coarsened: less common values are merged"
+        labels = kept["text"].mask(is_pooled, OTHER)
+        for label, values in groups.items():
+            labels = labels.mask(among(kept.index, values), label)
+        pooled = len(kept) < len(levels) or (labels == OTHER).any()
+        changes = ["values are grouped"] * bool(groups) + [f"less common values are pooled as {OTHER}"] * bool(pooled)
+        return [*labels, OTHER, MISSING], f"Coarsened: {' and '.join(changes)}" if changes else "As recorded"
+
+    if binnings:
+        rungs = [rung(MAX_BINS, groups) for groups in binnings]
+    else:
+        rungs = [rung(most, {}) for most in (MAX_BINS, *(each for each in _POOLINGS if each < len(levels) - 1))]
+    return column.by_row(atoms, len(kept) + 1), rungs
+
+
+def _naturally(text: str) -> str:
+    """Make "stage 2" sort before "stage 10"."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), text.lower())

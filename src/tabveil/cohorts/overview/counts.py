@@ -1,0 +1,87 @@
+"""From a table to the counts that may be published."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from tabveil.cohorts.cells import blank, spread, texts_of, without_gaps
+from tabveil.cohorts.overview.axes import build_axis
+from tabveil.cohorts.overview.binning import Tree, choose_by_search, choose_greedily
+from tabveil.cohorts.overview.ladders import Ladder
+from tabveil.columns.column import Column
+from tabveil.errors import InputError, unknown
+from tabveil.files import hints_of
+
+Method = Literal["search", "greedy"]
+MAX_COLUMNS = 20
+COUNT = "count"
+_METHODS = {"search": choose_by_search, "greedy": choose_greedily}
+
+
+@dataclass(frozen=True, eq=False)
+class Counts:
+    """All that an overview publishes."""
+
+    cells: pd.DataFrame
+    """An ordered categorical for each column that was kept, and `count`. Empty cells have no row."""
+    notes: dict[str, str]
+    """What became of each column that was asked for."""
+    k: int
+    has_unit: bool
+
+    @property
+    def kept(self) -> list[str]:
+        return list(self.cells.columns[:-1])
+
+
+def count_cells(
+    frame: pd.DataFrame, columns: Sequence[str], ladders: Mapping[str, Ladder], k: int, method: Method, unit: str | None
+) -> Counts:
+    """Coarsen or leave out columns until every combination of values is held by nobody or at least k people."""
+    _check_request(columns, k, method, unit)
+    hints = hints_of(frame)
+    frame = frame[list(columns)] if unit is None else frame.loc[_first_rows(frame[unit], unit), list(columns)]
+    if len(frame) < k:
+        raise InputError(f"The table has fewer than {k} people, so no count can be shown. Give a larger table.")
+    axes = [build_axis(name, blank(frame[name], (), hints.get(name)), ladders.get(name), k) for name in columns]
+    rungs = _METHODS[method](axes, Tree(axes, k)).rungs
+
+    # The published cells are counted afresh from the rows, so that the guarantee does not rest on the search.
+    binned = {
+        axis.name: pd.Categorical.from_codes(rung.bins[axis.atoms], pd.Index(rung.labels), ordered=True)
+        for axis, rung in zip(axes, rungs, strict=True)
+        if len(rung.labels) > 1
+    }
+    cells = pd.DataFrame({COUNT: [len(frame)]})
+    if binned:
+        cells = pd.DataFrame(binned).groupby(list(binned), observed=True).size().reset_index(name=COUNT)
+    if cells[COUNT].min() < k:
+        raise RuntimeError("The chosen bins are not k-anonymous.")
+    return Counts(cells, {axis.name: rung.note for axis, rung in zip(axes, rungs, strict=True)}, k, unit is not None)
+
+
+def _check_request(columns: Sequence[str], k: int, method: str, unit: str | None) -> None:
+    if not isinstance(k, int | np.integer) or k < 2:
+        raise InputError("k must be a whole number, 2 or greater. Leave it out for 10.")
+    if method not in _METHODS:
+        raise unknown("method", method, _METHODS)
+    if not 1 <= len(columns) <= MAX_COLUMNS:
+        raise InputError(f"An overview takes 1 to {MAX_COLUMNS} columns. Four or five keep useful detail.")
+    if COUNT in columns:
+        raise InputError(f"The name {COUNT!r} is needed for the counts. Rename that column in the table.")
+    if unit in columns:
+        raise InputError(f"Column {unit!r} names the people, so it cannot be shown. Leave it out of the columns.")
+
+
+def _first_rows(keys: pd.Series, name: str) -> pd.Series:
+    column = Column(name, keys)
+    people = spread(column, without_gaps(texts_of(column)))
+    if people.hasnans:
+        raise InputError(
+            f"Column {name!r} is empty in {people.isna().sum():,} rows, so it is unknown how many people they are. "
+            "Fill it in, or remove those rows."
+        )
+    return ~people.duplicated()

@@ -1,0 +1,69 @@
+"""Publishing exact counts: a page of linked bar charts, and the list of its cells."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from tabveil.cohorts.documents import Document
+from tabveil.cohorts.overview import Method, count_cells, read_ladders
+from tabveil.errors import OutputError
+from tabveil.files import Data, check_file, open_source, staged_folder, write_file
+from tabveil.pages.overview import overview_page
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Overview:
+    """What `overview` made. It holds nothing that the page does not."""
+
+    counts: pd.DataFrame
+    """A row for each combination of bins that anyone holds, with its `count`."""
+    notes: dict[str, str]
+    """How each column is shown, or that it was left out."""
+
+    def __repr__(self) -> str:
+        head = f"{self.counts['count'].sum():,} people in {len(self.counts):,} cells"
+        return "\n".join([head, *(f"  {name}: {note}" for name, note in self.notes.items())])
+
+
+def overview(
+    data: Data,
+    columns: Sequence[str | int] | str,
+    out: str | os.PathLike[str] | None = None,
+    *,
+    k: int = 10,
+    ladders: Document | None = None,
+    method: Method = "search",
+    unit: str | int | None = None,
+) -> Overview:
+    """Count people by some columns, binned so that every filter selects either nobody or at least `k` of them.
+
+    Each row is taken to be one person, unless `unit` names the column that says who it is. `out` names an HTML page;
+    the cells are listed beside it, in a CSV file of the same name.
+    """
+    source = open_source(data)
+    labels = [name.strip() for name in columns.split(",") if name.strip()] if isinstance(columns, str) else columns
+    names = list(dict.fromkeys(str(source.column(label)) for label in labels))
+    declared, ladder_paths = read_ladders(ladders, source.frame.columns)
+    page = None if out is None else Path(out).expanduser()
+    if page:
+        _check_outputs(page, [*source.paths, *ladder_paths])
+    counts = count_cells(source.frame, names, declared, k, method, source.column(unit))
+    if page:
+        listing = page.with_suffix(".csv").name
+        with staged_folder(page.parent, (page.name, listing)) as staged:
+            (staged / page.name).write_text(overview_page(counts), encoding="utf-8")
+            write_file(counts.cells, staged / listing, None)
+    return Overview(counts.cells, counts.notes)
+
+
+def _check_outputs(page: Path, inputs: Sequence[Path]) -> None:
+    if page.suffix.lower() not in (".html", ".htm"):
+        raise OutputError(f"{page} does not name a web page. End it in .html.")
+    listing = page.with_suffix(".csv")
+    check_file(page, inputs)
+    check_file(listing, inputs)
+    if listing.exists() and not page.exists():
+        raise OutputError(f"The page's counts would replace {listing}. Choose another name for the page.")
