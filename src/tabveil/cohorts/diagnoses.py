@@ -1,0 +1,129 @@
+"""From a register's rows to labels: cancer groups at level 2, and three-character codes at level 3."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from tabveil.cohorts.cells import holds
+from tabveil.cohorts.documents import refusal
+from tabveil.cohorts.flow import PERSON
+from tabveil.cohorts.icd import SHIPPED, CodeMap, Outcome, category, is_code
+from tabveil.cohorts.inputs import Input
+from tabveil.cohorts.recipe import Recipe
+from tabveil.cohorts.roles import Diagnoses, Revision
+from tabveil.cohorts.visits import in_order
+
+# Not "none", which readers take for an empty cell.
+NO_DIAGNOSIS, OTHER, UNMAPPED = "no diagnosis", "other", "unmapped"
+LABEL = "label"
+
+_PROBLEMS: dict[Outcome, str] = {
+    "malformed": "Codes that do not have the shape of this revision were not used",
+    "ambiguous": "Codes that could mean several things were not used; the map can settle them",
+    "assumed": "Codes that could mean several things got the map's default",
+    "unverified": "Codes were mapped by a row of the map that is marked unverified",
+    "unlisted": "Codes that the translation does not list were not used",
+}
+
+_Reader = Callable[[Revision, str], tuple[str | None, Outcome]]
+
+
+@dataclass(frozen=True)
+class Labels:
+    records: pd.DataFrame
+    """PERSON and LABEL, from the earliest to the latest."""
+    prefix: str
+    """Goes before a label in the name of its table."""
+
+
+def drop_benign(table: Input, role: Diagnoses) -> pd.DataFrame:
+    frame = table.frame
+    for name, values in role.benign.items():
+        entry, benign = f"{table.entry}.benign.{name}", holds(frame[name], values)
+        if not benign.any():
+            table.lane.note(entry, "No row has a benign value; check how the file spells it")
+        frame = table.lane.record(frame[~benign], "Dropped benign rows", entry)
+    return frame
+
+
+def label_diagnoses(table: Input, role: Diagnoses, recipe: Recipe) -> Labels:
+    frame = drop_benign(table, role)
+    coded = frame[list(role.codes())].notna().any(axis=1)
+    frame = in_order(table.lane.record(frame[coded], "Dropped rows without a code", table.entry), role, table)
+    if role.code:
+        prefix, action = "", "Took the diagnoses as recorded"
+        labels = [frame[name] for name in role.code]
+    else:
+        prefix, action, read = _scheme(role, recipe)
+        revisions = role.revisions()
+        # With several columns for a revision, each position is a diagnosis of its own.
+        labels = [
+            _label({key: frame[names[place]] for key, names in revisions.items() if place < len(names)}, read, table)
+            for place in range(max(map(len, revisions.values())))
+        ]
+    stacked = pd.concat(labels, axis=1).to_numpy(object).ravel()
+    records = pd.DataFrame({PERSON: np.repeat(frame[PERSON].to_numpy(), len(labels)), LABEL: stacked}).dropna()
+    return Labels(table.lane.record(records, action + ", one a row" * (len(labels) > 1), table.entry), prefix)
+
+
+def _scheme(role: Diagnoses, recipe: Recipe) -> tuple[str, str, _Reader]:
+    """Choose what codes become, and give the tables' prefix, the step's description and the function."""
+
+    def load(name: str, value: Literal["group", "icd9"]) -> CodeMap:
+        own = getattr(recipe.settings.maps, name)
+        return CodeMap.read(recipe.locate(own) if own else SHIPPED / f"{name}.csv", value, f"maps.{name}")
+
+    if recipe.level.labels == "groups":
+        return "", "Labelled each code with its group", partial(_group, load("groups", "group"))
+    if list(role.revisions()) == ["icd10"]:
+        return "icd10-", "Cut ICD-10 codes to three characters", _cut
+    action = "Translated to ICD-9 where it was absent, then cut codes to three characters"
+    return "icd9-", action, partial(_to_icd9, load("translation", "icd9"))
+
+
+def _group(groups: CodeMap, revision: Revision, code: str) -> tuple[str | None, Outcome]:
+    group, outcome = groups.look_up(revision, code)
+    return (OTHER, "found") if outcome == "unlisted" else (group, outcome)
+
+
+def _cut(revision: Revision, code: str) -> tuple[str | None, Outcome]:
+    return (category(revision, code), "found") if is_code(revision, code) else (None, "malformed")
+
+
+def _to_icd9(translation: CodeMap, revision: Revision, code: str) -> tuple[str | None, Outcome]:
+    """Translate before cutting, or 155.0 and 155.1 of ICD-7 could not be told apart."""
+    if revision == "icd9":
+        return _cut(revision, code)
+    translated, outcome = translation.look_up(revision, code)
+    return translated and category("icd9", translated), outcome
+
+
+def _label(columns: dict[Revision, pd.Series], read: _Reader, table: Input) -> pd.Series:
+    """Give each row the label of its first usable code, UNMAPPED if none is usable, or a gap if it has none."""
+    index = next(iter(columns.values())).index
+    labels, coded = np.full(len(index), None, object), np.zeros(len(index), bool)
+    for revision, cells in columns.items():
+        entry = f"{table.entry}.{revision}"
+        positions, codes = pd.factorize(cells)
+        results = np.array([*(read(revision, code) for code in codes), (None, "found")], object)
+        own, outcomes = results[positions].T
+        if (outcomes == "malformed").sum() > (positions >= 0).sum() / 2:
+            raise refusal(entry, f"Most codes in column {cells.name!r} are not of this revision. Check which it holds.")
+        undecided = pd.isna(labels)
+        for outcome, problem in _PROBLEMS.items():
+            table.lane.find(pd.Series(undecided & (outcomes == outcome), index), entry, problem)
+        differ = pd.Series(~undecided & pd.notna(own) & (outcomes == "found") & (own != labels), index)
+        table.lane.find(differ, entry, "Codes that disagree with the preferred revision's were overruled")
+        labels, coded = np.where(undecided, own, labels), coded | (positions >= 0)
+    return pd.Series(np.where(coded & pd.isna(labels), UNMAPPED, labels), index)
+
+
+def earliest(records: pd.DataFrame, people: pd.Series) -> pd.Series:
+    """Give each person's earliest label. OTHER and UNMAPPED count only for those who have nothing more exact."""
+    vague = records[LABEL].isin([OTHER, UNMAPPED])
+    first = pd.concat([records[~vague], records[vague]]).drop_duplicates(PERSON).set_index(PERSON)[LABEL]
+    return people.map(first).astype("str").fillna(NO_DIAGNOSIS)
