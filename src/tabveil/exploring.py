@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,15 +14,19 @@ from tabveil.errors import OutputError
 from tabveil.files import Data, check_file, open_source, staged_folder, write_file
 from tabveil.pages.overview import overview_page
 
+_ROWS_AS_PEOPLE = "Each row was counted as a different person. If people have several rows, name them with --unit."
+
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Overview:
-    """What `overview` made. It holds nothing that the page does not."""
+    """What `overview` made."""
 
     counts: pd.DataFrame
     """A row for each combination of bins that anyone holds, with its `count`."""
     notes: dict[str, str]
     """How each column is shown, or that it was left out."""
+    warnings: tuple[str, ...]
+    """What to check before publishing. These are not on the page."""
 
     def __repr__(self) -> str:
         head = f"{self.counts['count'].sum():,} people in {len(self.counts):,} cells"
@@ -56,7 +61,7 @@ def overview(
         with staged_folder(page.parent, (page.name, listing)) as staged:
             (staged / page.name).write_text(overview_page(counts), encoding="utf-8")
             write_file(counts.cells, staged / listing, None)
-    return Overview(counts.cells, counts.notes)
+    return Overview(counts.cells, counts.notes, (*source.notes, *[_ROWS_AS_PEOPLE] * (unit is None)))
 
 
 def _check_outputs(page: Path, inputs: Sequence[Path]) -> None:
@@ -65,5 +70,11 @@ def _check_outputs(page: Path, inputs: Sequence[Path]) -> None:
     listing = page.with_suffix(".csv")
     check_file(page, inputs)
     check_file(listing, inputs)
-    if listing.exists() and not page.exists():
+    if listing.exists() and not (page.exists() and _lists_counts(listing)):
         raise OutputError(f"The page's counts would replace {listing}. Choose another name for the page.")
+
+
+def _lists_counts(path: Path) -> bool:
+    with suppress(OSError), path.open("rb") as file:
+        return file.readline(1 << 16).strip().split(b",")[-1] == b"count"
+    return False

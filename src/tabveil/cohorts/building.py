@@ -77,7 +77,7 @@ def _join_all(recipe: Recipe, inputs: dict[str, Input], lane: Lane) -> pd.DataFr
 
 def _rows(table: Input, role: Role, recipe: Recipe) -> pd.DataFrame:
     """Give what a table brings to the join."""
-    frame = drop_benign(table, role) if isinstance(role, Diagnoses) else table.frame
+    frame = drop_benign(table, role, table.frame) if isinstance(role, Diagnoses) else table.frame
     frame = frame.drop(columns=SAMPLE, errors="ignore")
     check_names([], [role.rename.get(name, name) for name in frame.columns], f"{table.entry}.rename")
     if isinstance(role, Dated):

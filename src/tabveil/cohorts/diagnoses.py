@@ -1,6 +1,6 @@
 """From a register's rows to labels: cancer groups at level 2, and three-character codes at level 3."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal
@@ -13,6 +13,7 @@ from tabveil.cohorts.documents import refusal
 from tabveil.cohorts.flow import PERSON
 from tabveil.cohorts.icd import SHIPPED, CodeMap, Outcome, category, is_code
 from tabveil.cohorts.inputs import Input
+from tabveil.cohorts.joins import within
 from tabveil.cohorts.recipe import Recipe
 from tabveil.cohorts.roles import Diagnoses, Revision
 from tabveil.cohorts.visits import in_order
@@ -40,8 +41,7 @@ class Labels:
     """Goes before a label in the name of its table."""
 
 
-def drop_benign(table: Input, role: Diagnoses) -> pd.DataFrame:
-    frame = table.frame
+def drop_benign(table: Input, role: Diagnoses, frame: pd.DataFrame) -> pd.DataFrame:
     for name, values in role.benign.items():
         entry, benign = f"{table.entry}.benign.{name}", holds(frame[name], values)
         if not benign.any():
@@ -50,24 +50,27 @@ def drop_benign(table: Input, role: Diagnoses) -> pd.DataFrame:
     return frame
 
 
-def label_diagnoses(table: Input, role: Diagnoses, recipe: Recipe) -> Labels:
-    frame = drop_benign(table, role)
+def label_diagnoses(table: Input, role: Diagnoses, recipe: Recipe, cohort: pd.DataFrame) -> Labels:
+    """Label the diagnoses of the cohort's people."""
+    frame = drop_benign(table, role, within(table.frame, cohort, table))
     coded = frame[list(role.codes())].notna().any(axis=1)
     frame = in_order(table.lane.record(frame[coded], "Dropped rows without a code", table.entry), role, table)
+    width = max(map(len, (role.code, *role.revisions().values())))
     if role.code:
         prefix, action = "", "Took the diagnoses as recorded"
-        labels = [frame[name] for name in role.code]
+        labels = _stacked(frame, role.code, width)
     else:
         prefix, action, read = _scheme(role, recipe)
-        revisions = role.revisions()
-        # With several columns for a revision, each position is a diagnosis of its own.
-        labels = [
-            _label({key: frame[names[place]] for key, names in revisions.items() if place < len(names)}, read, table)
-            for place in range(max(map(len, revisions.values())))
-        ]
-    stacked = pd.concat(labels, axis=1).to_numpy(object).ravel()
-    records = pd.DataFrame({PERSON: np.repeat(frame[PERSON].to_numpy(), len(labels)), LABEL: stacked}).dropna()
-    return Labels(table.lane.record(records, action + ", one a row" * (len(labels) > 1), table.entry), prefix)
+        labels = _label({key: _stacked(frame, names, width) for key, names in role.revisions().items()}, read, table)
+    records = pd.DataFrame({PERSON: frame[PERSON].repeat(width).array, LABEL: labels.array}).dropna()
+    return Labels(table.lane.record(records, action + ", one a row" * (width > 1), table.entry), prefix)
+
+
+def _stacked(frame: pd.DataFrame, names: Sequence[str], width: int) -> pd.Series:
+    """Give each row's codes one below the other, since each column of a revision is a diagnosis of its own."""
+    cells = np.full((len(frame), width), None, object)
+    cells[:, : len(names)] = frame[list(names)].to_numpy(object)
+    return pd.Series(cells.ravel(), frame.index.repeat(width), object, names[0])
 
 
 def _scheme(role: Diagnoses, recipe: Recipe) -> tuple[str, str, _Reader]:

@@ -10,7 +10,7 @@ from tabveil.cohorts.diagnoses import LABEL, OTHER, UNMAPPED, Labels, earliest, 
 from tabveil.cohorts.documents import refusal
 from tabveil.cohorts.flow import PERSON, Lane
 from tabveil.cohorts.inputs import Input
-from tabveil.cohorts.joins import check_names, link_assays, within
+from tabveil.cohorts.joins import check_names, link_assays
 from tabveil.cohorts.recipe import Recipe
 from tabveil.cohorts.roles import Assays, Diagnoses, Samples
 from tabveil.cohorts.steps import drop_sparse, require
@@ -38,6 +38,8 @@ def make_outputs(
 ) -> list[Output]:
     """Give one table at level 1 or without diagnoses, and else a table for each target. Add one for each assay."""
     cohort = _without_sparse(cohort, require(cohort, recipe.settings.columns.keep, "columns.keep"), recipe, lane)
+    if cohort.shape[1] == 1:
+        raise refusal("columns", "No column is left to analyse. Drop fewer, or join another table.")
     schema = _schema(cohort, categories, lane)
     if recipe.level.keeps_records:
         unit = recipe.settings.person
@@ -48,8 +50,7 @@ def make_outputs(
     whole = Output("people", cohort, schema, lane.branch("people"))
     binary: list[Output] = []
     for name, role in recipe.tables_of(Diagnoses).items():
-        labels = label_diagnoses(inputs[name], role, recipe)
-        labels = replace(labels, records=within(labels.records, cohort, inputs[name]))
+        labels = label_diagnoses(inputs[name], role, recipe, cohort)
         target = recipe.settings.outputs.target
         if target in cohort.columns:
             raise refusal("outputs.target", f"There is already a column {target!r}. Drop it, or name another target.")

@@ -179,7 +179,7 @@ def _categories(column: Column, ladder: Ladder | None, k: int) -> tuple[Ints, _R
 
     def rung(most: int, groups: Mapping[str, Sequence[str]]) -> tuple[list[str], str]:
         is_pooled = ~kept["shown"] | (kept["rank"] >= most)
-        if 0 < is_pooled.sum() <= _FEW_TO_NAME and levels["shown"].all():
+        if 0 < is_pooled.sum() <= _FEW_TO_NAME and not groups and levels["shown"].all():
             names = kept["text"].mask(is_pooled, " or ".join(kept["text"][is_pooled]))
             return [*names, OTHER, MISSING], "Coarsened: less common values are merged"
         labels = kept["text"].mask(is_pooled, OTHER)
@@ -190,7 +190,8 @@ def _categories(column: Column, ladder: Ladder | None, k: int) -> tuple[Ints, _R
         return [*labels, OTHER, MISSING], f"Coarsened: {' and '.join(changes)}" if changes else "As recorded"
 
     if binnings:
-        rungs = [rung(MAX_BINS, groups) for groups in binnings]
+        # A binning that has to pool rare values is not quite the user's, so it comes after those that are.
+        rungs = sorted((rung(MAX_BINS, groups) for groups in binnings), key=lambda each: OTHER in each[1])
     else:
         rungs = [rung(most, {}) for most in (MAX_BINS, *(each for each in _POOLINGS if each < len(levels) - 1))]
     return column.by_row(atoms, len(kept) + 1), rungs
