@@ -54,7 +54,6 @@ def test_flow_rules_hold_without_being_declared(flows):
     assert (flows.least <= flows.most).mean() > 0.99
 
 
-@pytest.mark.xfail(reason="On few rows, boosting stops before it has learned a hard limit.", strict=True)
 def test_one_packet_is_both_the_least_and_the_most(flows):
     assert (flows.least == flows.most)[flows.packets == 1].mean() > 0.95
 
@@ -91,9 +90,39 @@ def test_longer_formulas_are_found(law):
     assert np.isclose(synthetic.y, law(synthetic)).mean() > 0.99
 
 
-def test_screening_finds_the_one_column_that_matters():
+def test_a_rare_class_keeps_its_character():
     rng = np.random.default_rng(0)
-    real = pd.DataFrame(rng.integers(0, 2, (1500, 40))).add_prefix("noise")
+    is_rare = np.arange(10_000) < 50
+    real = pd.DataFrame(
+        {"label": np.where(is_rare, "scan", "benign"), "size": rng.normal(50 + 40 * is_rare, 8).round(1)}
+    )
+    sizes = tabveil.fit(real).sample(40_000, seed=0).query("label == 'scan'")["size"]
+    assert (len(sizes), sizes.mean()) == pytest.approx((200, 90), rel=0.07)
+
+
+def test_many_levels_follow_their_context():
+    rng = np.random.default_rng(0)
+    ward = rng.integers(0, 10, 6000)
+    diagnosis = rng.permutation(300)[30 * ward + rng.integers(0, 30, 6000)]
+    real = pd.DataFrame({"ward": ward, "diagnosis": diagnosis}).map("k{}".format)
+    assert len(tabveil.fit(real).sample(seed=0).merge(real.drop_duplicates())) > 0.97 * 6000
+
+
+@pytest.mark.parametrize("effort", ["quick", "best"])
+def test_other_efforts_keep_skip_logic(real, effort):
+    synthetic = tabveil.fit(real, settings={"effort": effort}).sample(seed=0)
+    assert (synthetic.packs.notna() == synthetic.smoker).mean() > 0.99
+
+
+def test_a_late_given_column_shapes_the_earlier_ones(real):
+    model = tabveil.fit(real)
+    tall, short = (model.sample(500, where={"height": height}, seed=0) for height in (188, 158))
+    assert (tall.sex == "male").mean() > 0.95 > 0.05 > (short.sex == "male").mean()
+
+
+def test_a_wide_table_finds_the_one_column_that_matters():
+    rng = np.random.default_rng(0)
+    real = pd.DataFrame(rng.integers(0, 2, (1500, 100))).add_prefix("noise")
     real["effect"] = rng.normal(10 * real.noise31).round(1)
     synthetic = tabveil.fit(real).sample(seed=0)
     assert synthetic.effect.corr(synthetic.noise31) > 0.95

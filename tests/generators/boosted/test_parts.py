@@ -1,24 +1,61 @@
-import lightgbm
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tabveil.columns import Numbers
-from tabveil.generators.boosted.forest import Forest
+from tabveil.generators.boosted.boosting import Feature, Growth, classify
+from tabveil.generators.boosted.critic import keep
 from tabveil.generators.boosted.marginal import Bins, Marginal
+from tabveil.generators.boosted.prior import logistic
 from tabveil.generators.boosted.questions import Questions, answer_systematically
+from tabveil.generators.boosted.splitting import pack
 
 seeds = st.integers(0, 2**32 - 1)
 
 
-def test_the_forest_predicts_what_lightgbm_does():
-    rng = np.random.default_rng(0)
-    features = rng.integers(0, [255, 40, 3, 200], (4000, 4)).astype(np.uint8)
-    labels = np.sin(features[:, 0] / 20) + rng.normal(size=40)[features[:, 1]] * features[:, 2]
-    data = lightgbm.Dataset(features.astype(float), labels, categorical_feature=[1])
-    booster = lightgbm.train({"num_leaves": 64, "verbose": -1, "min_data_per_group": 5, "num_threads": 1}, data, 20)
-    predicted = Forest.parse(booster.model_to_string()).predict(features)
-    np.testing.assert_allclose(predicted, booster.predict(features, num_threads=1), atol=1e-5)
+GROWTH = Growth(rounds=20, depth=6, rate=0.5, evidence=6.0)
+KINDS = [Feature(255), Feature(40, is_category=True), Feature(3), Feature(200)]
+
+
+def classified(chances, rng, groups=2):
+    features = rng.integers(0, [kind.codes for kind in KINDS], (8000, 4)).astype(np.uint8)
+    rows, nodes = np.arange(8000), np.repeat(np.arange(groups), 8000 // groups)
+    truth = chances(features, nodes)
+    forest, scores = classify(
+        features, KINDS, rows, np.bincount(nodes), rng.random(8000) < truth, np.zeros(8000), GROWTH
+    )
+    np.testing.assert_allclose(forest.predict(features, rows, nodes), scores, atol=1e-4)
+    return forest, np.abs(logistic(scores) - truth).mean()
+
+
+def test_each_question_learns_its_own_chances():
+    def chances(features, nodes):
+        return np.where(nodes == 0, features[:, 0] / 255, 0.1 + 0.8 * (features[:, 1] % 3 == 0))
+
+    assert classified(chances, np.random.default_rng(0))[1] < 0.04
+
+
+def test_noise_grows_hardly_a_tree():
+    forest, _ = classified(lambda features, nodes: np.full(len(nodes), 0.5), np.random.default_rng(0), groups=20)
+    assert len(forest) < 10
+
+
+@given(seeds, st.integers(1, 5000))
+def test_packed_sums_are_the_sums(seed, rows):
+    rng, packed = np.random.default_rng(seed), np.empty(rows, np.int64)
+    gradients, curvatures = -(rng.random(rows) ** 8), rng.random(rows)
+    high, low, per_gradient, per_curvature = pack(gradients, curvatures, packed)
+    total = sum(packed.tolist())
+    assert abs(total) < 2**63
+    found = (total >> high) * per_gradient, (total % 2**high >> low) * per_curvature, total % 2**low
+    np.testing.assert_allclose(found, (gradients.sum(), curvatures.sum(), rows), rtol=1e-3)
+
+
+def test_the_critic_keeps_rows_in_proportion_to_their_weights():
+    rng, weights = np.random.default_rng(0), np.array([1.0, 2, 3, 4, 100])
+    kept = np.array([keep(weights, np.arange(5), 3, rng) for _ in range(2000)])
+    assert (np.diff(kept) > 0).all()
+    np.testing.assert_allclose(np.bincount(kept.ravel()) / 2000, [0.2, 0.4, 0.6, 0.8, 1], atol=0.04)
 
 
 @given(st.lists(st.floats(0.01, 1000), min_size=2, max_size=40), st.integers(0, 1))

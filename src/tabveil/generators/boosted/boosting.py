@@ -1,45 +1,28 @@
-"""Growing a `Forest` with LightGBM. It sees byte codes only, so its dumps hold no real value."""
+"""Growing a `Forest`: for each question, trees are added for as long as some split is significant.
 
-from collections.abc import Mapping, Sequence
+Stopping by significance and not by held-out loss lets every row teach, and lets each question stop on its own.
+"""
+
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from types import ModuleType
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from tabveil.errors import DependencyError
-from tabveil.generators.boosted.forest import Forest
-from tabveil.stored import Array, Floats
+from tabveil.compiled import kernel
+from tabveil.generators.boosted.forest import CODES, Forest
+from tabveil.generators.boosted.splitting import BUCKETS, best_split, fill, pack
+from tabveil.stored import Array, Floats, Ints
 
-_BINNING = {
-    "max_bin": 256,
-    "min_data_in_bin": 1,
-    "feature_pre_filter": False,
-    "enable_bundle": False,
-    "is_enable_sparse": False,
-    "use_missing": False,
-    "num_threads": 1,
-    "verbose": -1,
-}
-_TREES = {
-    "min_data_in_leaf": 20,
-    "lambda_l2": 3,
-    "cat_smooth": 20,
-    "min_data_per_group": 20,
-    "boost_from_average": False,
-    "force_row_wise": True,
-    "deterministic": True,
-}
-
-
-def load_lightgbm() -> ModuleType:
-    try:
-        import lightgbm
-    except OSError:
-        raise DependencyError(
-            "LightGBM cannot find the OpenMP library. Install it: `apt install libgomp1` or `brew install libomp`."
-        ) from None
-    return lightgbm
+_LOGISTIC = 0.0
+_NEWTON_STEPS = 4
+_PRIOR_WEIGHT = 0.15
+"""The ridge on a leaf's log-odds. It is small, so that what never happens in a leaf hardly ever does."""
+_CERTAINTY = 1.0
+"""Added to the log-odds of a leaf whose answers all agree."""
+_MARGIN = 1.0
+"""A tree that explores must beat the evidence by this much a split, on average, for another to follow."""
 
 
 @dataclass(frozen=True)
@@ -49,51 +32,223 @@ class Feature:
     is_category: bool = False
 
 
-@dataclass(frozen=True)
-class Batch:
-    features: Array
-    """Byte codes, shaped (examples, features)."""
-    labels: Array
-    start: Floats
-    """The score to which the trees add."""
+class Growth(NamedTuple):
+    rounds: int
+    depth: int
+    rate: float
+    evidence: float
+    """The chi-square that a split needs, beyond what its feature's many cuts would give by chance."""
+    least_rows: int = 20
+    explored: int = 2**40
+    """This many examples are split without evidence, in search of an effect that shows only further down."""
+    clustering: float = 1.0
+    """How much the likeness of a unit's rows inflates a chi-square."""
+
+    def suited(self, features: int, clustering: float, min_count: int) -> "Growth":
+        """Ask for more evidence where there are more features to try, and for larger leaves where units repeat."""
+        return self._replace(
+            rate=float(self.rate),
+            evidence=self.evidence + math.log(max(1, features)),
+            least_rows=int(max(self.least_rows, min_count * clustering)),
+            explored=int(self.explored * clustering),
+            clustering=float(clustering),
+        )
 
 
-def grow(
-    kinds: Sequence[Feature], train: Batch, check: Batch, params: Mapping[str, Any], rounds: int, least_gain: float
+def classify(
+    features: Array, kinds: Sequence[Feature], rows: Ints, sizes: Ints, answers: Array, start: Floats, growth: Growth
+) -> tuple[Forest, Floats]:
+    """Learn log-odds on top of `start`, and give the sums too. Examples come node by node, `sizes` of each."""
+    odds = np.exp(start)
+    return _grow(features, kinds, rows, sizes, answers, odds, _LOGISTIC, growth), np.log(odds + 1e-300)
+
+
+def regress(
+    features: Array, kinds: Sequence[Feature], rows: Ints, targets: Floats, scale: float, growth: Growth
 ) -> Forest:
-    """Add trees until the loss on `check` has gained less than `least_gain` for four rounds."""
-    lightgbm = load_lightgbm()
-    training, checking = _datasets(kinds, [train, check])
-    booster = lightgbm.Booster({**_BINNING, **_TREES, **params}, training)
-    booster.add_valid(checking, "check")
-    losses = [booster.eval_valid()[0][2]]
-    last_gain = 0
-    while len(losses) <= min(rounds, last_gain + 4) and not booster.update():
-        losses.append(booster.eval_valid()[0][2])
-        if losses[-1] < losses[last_gain] - least_gain:
-            last_gain = len(losses) - 1
-    best = int(np.argmin(losses))
-    return Forest.parse(booster.model_to_string(num_iteration=best) if best else "")
+    """Learn numbers under the pseudo-Huber loss, in which errors beyond `scale` count for less."""
+    return _grow(features, kinds, rows, np.array([len(rows)]), targets, np.zeros(len(rows)), scale, growth)
 
 
-def gains(kinds: Sequence[Feature], train: Batch, params: Mapping[str, Any], rounds: int) -> Floats:
-    """Give how much each feature lowers the loss in a few rounds."""
-    booster = load_lightgbm().Booster({**_BINNING, **_TREES, **params}, _datasets(kinds, [train])[0])
-    for _ in range(rounds):
-        if booster.update():
+def _grow(
+    features: Array,
+    kinds: Sequence[Feature],
+    rows: Ints,
+    sizes: Ints,
+    targets: Array,
+    state: Floats,
+    scale: float,
+    growth: Growth,
+) -> Forest:
+    """`state` holds each example's odds, or its prediction. `scale` is `_LOGISTIC`, or the Huber loss's."""
+    offsets = np.cumsum([0, *(kind.codes for kind in kinds)], dtype=np.uint32)
+    is_category = np.array([kind.is_category for kind in kinds])
+    rows, targets = rows.astype(np.int32), targets.astype(np.float64)
+    most, room = int(sizes.max()), 64 + 2 * len(rows) // growth.least_rows
+    trees: tuple[Array, ...] = (
+        np.empty(room, np.int32),
+        np.empty((room, 3), np.int32),
+        np.empty((room, CODES // 8), np.uint8),
+        np.empty(2 * room, np.float32),
+    )
+    work = (
+        np.empty((growth.depth + 2, offsets[-1]), np.int64),
+        np.empty((growth.depth + 2, 6), np.int64),
+        np.empty((2, most)),
+        np.empty(most, np.int64),
+        np.empty((2, most), np.uint32),
+        np.empty(CODES),
+        np.empty(BUCKETS, np.int64),
+    )
+    used, first = np.zeros(3, np.int64), np.zeros(len(sizes) + 1, np.int32)
+    for group, (start, size) in enumerate(zip((np.cumsum(sizes) - sizes).tolist(), sizes.tolist(), strict=True)):
+        if size >= 2 * growth.least_rows:
+            own = slice(start, start + size)
+            _boost(
+                features, offsets, is_category, rows[own], targets[own], state[own], scale, growth, work, trees, used
+            )
+        first[group + 1] = used[0]
+    roots, splits, goes_right, values = (
+        array[:count].copy() for array, count in zip(trees, used[[0, 1, 1, 2]], strict=True)
+    )
+    return Forest(first, roots, splits, goes_right, values)
+
+
+@kernel
+def _boost(
+    features: Array,
+    offsets: Ints,
+    is_category: Array,
+    rows: Ints,
+    targets: Floats,
+    state: Floats,
+    scale: float,
+    growth: Growth,
+    work: tuple[Array, ...],
+    trees: tuple[Array, ...],
+    used: Ints,
+) -> None:
+    """Add one question's trees, each grown depth first. `used` counts the trees, splits and leaves so far."""
+    histograms, stack, slopes, packed, orders, places, buckets = work
+    roots, splits, goes_right, values = trees
+    count = len(rows)
+    gradients, curvatures, packed, members = slopes[0, :count], slopes[1, :count], packed[:count], orders[0, :count]
+    for _ in range(growth.rounds):
+        for index in range(count):
+            gradients[index], curvatures[index] = _slopes(targets[index], state[index], scale)
+            members[index] = index
+        layout = pack(gradients, curvatures, packed)
+        fill(histograms[0], offsets, features, rows, packed, members)
+        root, top, surplus = used[1], np.int64(0), 0.0
+        _note(stack[0], 0, count, 0, -1, 0)
+        while top >= 0:
+            start, stop, depth, parent, side = stack[top, 0], stack[top, 1], stack[top, 2], stack[top, 3], stack[top, 4]
+            own, split, feature = members[start:stop], used[1], -1
+            if depth < growth.depth and len(own) >= 2 * growth.least_rows and split < len(splits):
+                noise = growth.clustering * (1 if scale == _LOGISTIC else _noise(gradients, curvatures, own))
+                needed = -np.inf if len(own) >= growth.explored else growth.evidence
+                feature, score = best_split(
+                    histograms[top],
+                    offsets,
+                    is_category,
+                    layout,
+                    growth.least_rows,
+                    noise,
+                    needed,
+                    goes_right[split],
+                    places,
+                    buckets,
+                )
+                surplus += score - growth.evidence - _MARGIN if feature >= 0 else 0
+            if feature < 0:
+                if parent < 0:
+                    return
+                values[used[2]] = _settle(targets, state, own, scale, growth.rate)
+                splits[parent, 1 + side] = ~used[2]
+                used[2] += 1
+                top -= 1
+                continue
+            splits[split, 0] = feature
+            used[1] += 1
+            if parent >= 0:
+                splits[parent, 1 + side] = split
+            middle = start + _partition(own, orders[1], features, rows, feature, goes_right[split])
+            # The smaller child goes on top with a new histogram, and leaves its parent's to the larger.
+            left, right = (top + 1, top) if middle - start < stop - middle else (top, top + 1)
+            _note(stack[left], start, middle, depth + 1, split, 0)
+            _note(stack[right], middle, stop, depth + 1, split, 1)
+            top += 1
+            if depth + 1 < growth.depth:
+                fill(histograms[top], offsets, features, rows, packed, members[stack[top, 0] : stack[top, 1]])
+                larger, smaller = histograms[top - 1], histograms[top]
+                for cell in range(len(larger)):
+                    larger[cell] -= smaller[cell]
+        roots[used[0]] = root
+        used[0] += 1
+        if surplus < 0 and count >= growth.explored:
+            return
+
+
+@kernel
+def _note(entry: Ints, start: int, stop: int, depth: int, parent: int, side: int) -> None:
+    entry[0], entry[1], entry[2], entry[3], entry[4] = start, stop, depth, parent, side
+
+
+@kernel
+def _slopes(target: float, state: float, scale: float) -> tuple[float, float]:
+    """Give the loss's downward gradient and its curvature."""
+    if scale == _LOGISTIC:
+        against = 1 / (1 + state)
+        return target - 1 + against, state * against * against
+    weight = 1 / math.sqrt(1 + ((target - state) / scale) ** 2)
+    return weight * (target - state), weight
+
+
+@kernel
+def _noise(gradients: Floats, curvatures: Floats, members: Ints) -> float:
+    """Give a regression's variance among some examples, for each unit of curvature."""
+    squares, weight = 1e-12, 1e-12
+    for member in members:
+        squares += gradients[member] ** 2
+        weight += curvatures[member]
+    return max(squares / weight, 1e-5)
+
+
+@kernel
+def _partition(members: Ints, spare: Ints, features: Array, rows: Ints, feature: int, goes_right: Array) -> int:
+    """Move the examples that go left to the front, keeping their order, and count them."""
+    left, right = 0, 0
+    for member in members:
+        code = features[np.uint32(rows[member]), feature]
+        goes = goes_right[code >> 3] >> (code & 7) & 1
+        members[left], spare[right] = member, member
+        left += 1 - goes
+        right += goes
+    for index in range(right):
+        members[left + index] = spare[index]
+    return left
+
+
+@kernel
+def _settle(targets: Floats, state: Floats, members: Ints, scale: float, rate: float) -> float:
+    """Find a leaf's value by Newton's method, and add it to its examples."""
+    value, is_logistic, agree = 0.0, scale == _LOGISTIC, True
+    for _ in range(_NEWTON_STEPS):
+        pull, weight, factor = -_PRIOR_WEIGHT * value, _PRIOR_WEIGHT, math.exp(value)
+        for member in members:
+            moved = state[member] * factor if is_logistic else state[member] + value
+            gradient, curvature = _slopes(targets[member], moved, scale)
+            pull += gradient
+            weight += curvature
+            agree &= targets[member] == targets[members[0]]
+        value += max(-2.5, min(2.5, pull / weight))
+        if abs(pull / weight) < 0.25:
             break
-    return np.asarray(booster.feature_importance("gain"), dtype=np.float64)
-
-
-def _datasets(kinds: Sequence[Feature], batches: Sequence[Batch]) -> list[Any]:
-    """Bin by a small table that holds every code, which is exact and skips LightGBM's search for bin edges."""
-    lightgbm = load_lightgbm()
-    options = {"params": _BINNING, "categorical_feature": [i for i, kind in enumerate(kinds) if kind.is_category]}
-    every_code = np.arange(1024)[:, None] % np.array([max(2, kind.codes) for kind in kinds])
-    reference = lightgbm.Dataset(every_code.astype(np.float32), np.zeros(1024), **options).construct()
-    return [
-        lightgbm.Dataset(
-            batch.features.astype(np.float32), batch.labels, reference, init_score=batch.start, **options
-        ).construct()
-        for batch in batches
-    ]
+    if is_logistic and agree:  # Where all answers agree there is nothing left for later trees to share out.
+        value += _CERTAINTY * (2 * targets[members[0]] - 1)
+    else:
+        value *= rate
+    factor = math.exp(value)
+    for member in members:
+        state[member] = state[member] * factor if is_logistic else state[member] + value
+    return value

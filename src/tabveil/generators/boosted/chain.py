@@ -1,6 +1,6 @@
-"""The fitted generator: one step for each column, and sampling through them."""
+"""A chain: one step for each column, and drawing rows through them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -8,18 +8,18 @@ import numpy as np
 import pydantic
 
 from tabveil.columns import Field
-from tabveil.generators.boosted.asking import Asker, Prior, logistic
 from tabveil.generators.boosted.coding import Coding
 from tabveil.generators.boosted.forest import Forest
 from tabveil.generators.boosted.guide import Guide
 from tabveil.generators.boosted.outcomes import Levels, Values
+from tabveil.generators.boosted.prior import Prior, logistic
 from tabveil.generators.boosted.questions import OPEN, Questions, answer_systematically
 from tabveil.stored import Array, Ints
 
 
 def stack_codes(codes: Sequence[Array], inputs: Sequence[int], rows: int) -> Array:
-    """Give some columns' byte codes, shaped (rows, inputs)."""
-    return np.array([codes[index] for index in inputs], np.uint8).reshape(len(inputs), rows).T.copy()
+    """Give some columns' byte codes, shaped (rows, inputs + 2). The last two are left to the guide."""
+    return np.array([*(codes[index] for index in inputs), *np.zeros((2, rows), np.uint8)], np.uint8).T.copy()
 
 
 @dataclass(frozen=True)
@@ -41,13 +41,18 @@ class Chain:
     steps: tuple[Step, ...]
     systematic: bool
 
-    def sample(self, fields: Sequence[Field], rows: int, rng: np.random.Generator) -> list[Array]:
+    def draw(
+        self, fields: Sequence[Field], rows: int, rng: np.random.Generator, given: Mapping[int, Array] | None = None
+    ) -> tuple[list[Array], list[Array]]:
+        """Give each column's values and codes. `given` columns must be the first ones."""
         arrays: list[Array] = [np.empty(0)] * len(fields)
         codes = list(arrays)
-        for step in self.steps:
+        for column, array in (given or {}).items():
+            arrays[column], codes[column] = array, self.codings[column].apply(array)
+        for step in (step for step in self.steps if step.column not in (given or ())):
             arrays[step.column] = self._draw(step, fields[step.column], arrays, codes, rows, rng)
             codes[step.column] = self.codings[step.column].apply(arrays[step.column])
-        return arrays
+        return arrays, codes
 
     def _draw(
         self, step: Step, field: Field, arrays: list[Array], codes: list[Array], count: int, rng: np.random.Generator
@@ -58,16 +63,15 @@ class Chain:
         if not len(step.questions):
             return step.outcomes.draw(field, outcomes, allowed, rng)
         features = stack_codes(codes, step.inputs, count)
-        expected = step.guide.predict(self.codings, codes, features) if step.guide else None
-        asker = Asker(step.questions, isinstance(step.outcomes, Levels), expected)
-        forest = step.forest.bind(features, len(asker.kinds))
+        expected = step.guide.predict(features) if step.guide else None
         rows: Ints = np.arange(count)
         nodes: Ints = np.zeros(count, np.int32)
         while len(rows):
             answers = step.questions.settled(allowed, rows, nodes)
             is_open = np.flatnonzero(answers == OPEN)
-            extra, lean = asker.describe(rows[is_open], nodes[is_open])
-            chances = logistic(step.prior.score(nodes[is_open], lean) + forest.predict(rows[is_open], extra))
+            asked = rows[is_open], nodes[is_open]
+            lean = expected.lean(*asked, step.questions.cuts) if expected else np.zeros(len(is_open))
+            chances = logistic(step.prior.score(asked[1], lean) + step.forest.predict(features, *asked))
             if self.systematic:
                 answers[is_open] = answer_systematically(nodes[is_open], chances, rng)
             else:

@@ -12,7 +12,7 @@ from tabveil.generators.boosted.marginal import Bins, Marginal
 from tabveil.stored import Array, Floats, Ints
 
 LAST_CODE = 254
-_NUMBER_BINS = 128
+_NUMBER_BINS = 250
 
 
 def normal_scores(quantiles: Floats) -> Floats:
@@ -21,9 +21,14 @@ def normal_scores(quantiles: Floats) -> Floats:
     return np.array([inverse(q) for q in quantiles.clip(1e-9, 1 - 1e-9).tolist()])
 
 
+def _centred_scores(counts: Ints) -> Floats:
+    scores = normal_scores((counts.cumsum() - counts / 2 + 0.5) / (counts.sum() + 1))
+    return np.asarray(scores - scores @ counts / max(1, counts.sum()))
+
+
 @dataclass(frozen=True)
 class Coding:
-    """A number's code is its bin from 1 up, or 0 for missing. A category's is its rank by frequency."""
+    """A number's code is its bin from 1 up, or 0 for missing. A category's is its level's rank."""
 
     edges: Floats
     ranks: Array
@@ -35,8 +40,7 @@ class Coding:
         edges = np.empty(0) if marginal.is_empty else Bins.cut(marginal, field, _NUMBER_BINS).low[1:]
         edges = edges[np.unique(np.linspace(0, len(edges) - 1, min(len(edges), LAST_CODE - 1)).astype(int))]
         counts = np.bincount(np.searchsorted(edges, values, side="right"), minlength=len(edges) + 1)
-        scores = normal_scores((counts.cumsum() - counts / 2 + 0.5) / (len(values) + 1))
-        return cls(edges, np.empty(0, np.uint8), np.append(0, scores - scores @ counts / max(1, len(values))))
+        return cls(edges, np.empty(0, np.uint8), np.append(0, _centred_scores(counts)))
 
     @classmethod
     def of_levels(cls, codes: Ints, levels: int) -> Self:
@@ -44,6 +48,16 @@ class Coding:
         ranks = np.argsort(np.argsort(-counts, kind="stable")).clip(max=LAST_CODE).astype(np.uint8)
         is_commonest = np.arange(ranks.max() + 1) == 0
         return cls(np.empty(0), ranks, is_commonest - counts.max() / len(codes))
+
+    @classmethod
+    def of_arranged(cls, codes: Ints, levels: int, arranged: Ints) -> Self:
+        """Code levels in a meaningful order. If there are too many, the rarest share the code of a neighbour."""
+        counts = np.bincount(codes, minlength=levels)
+        starts = np.zeros(len(arranged), bool)
+        starts[np.argsort(-counts[arranged], kind="stable")[:LAST_CODE]] = True
+        ranks = np.zeros(levels, np.uint8)
+        ranks[arranged] = (starts.cumsum() - 1).clip(0)
+        return cls(np.empty(0), ranks, _centred_scores(np.bincount(ranks[codes])))
 
     @property
     def feature(self) -> Feature:

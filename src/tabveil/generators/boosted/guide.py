@@ -1,131 +1,120 @@
 """The guide: where a number is expected to lie, given the earlier columns, on the scale of normal scores.
 
-It turns a tight diagonal relation, which trees follow badly, into one feature and a starting score.
+It turns a tight diagonal relation, which trees follow badly, into a starting score for every question.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from tabveil.generators.boosted.boosting import Batch, Feature, grow
-from tabveil.generators.boosted.coding import LAST_CODE, Coding
+from tabveil.compiled import kernel
+from tabveil.generators.boosted.boosting import Feature, Growth, regress
+from tabveil.generators.boosted.coding import LAST_CODE
 from tabveil.generators.boosted.forest import Forest
-from tabveil.stored import Array, Floats, Ints, Mask
+from tabveil.generators.boosted.linear import Linear, ridge
+from tabveil.stored import Array, Floats, Ints
 
-_LEAST_EXPLAINED = 0.1
 _LEAST_ROWS = 40
-_MOST_ROWS = 30_000
-_PENALTIES = (0.1, 3, 10, 30, 100, 300, 1000)
-_CENTRE = {"objective": "l2", "num_leaves": 16, "learning_rate": 0.25}
-_SPREAD = {"objective": "gamma", "num_leaves": 8, "learning_rate": 0.4, "min_data_in_leaf": 50, "max_delta_step": 1}
-_LEAST_SPREAD = 0.004
-SQUASHED = Feature(LAST_CODE + 1)
+_MOST_ROWS = 60_000
+_LEAST_ERROR = 0.004
+_CELLS, _KNEE = 128, 4.0
+"""An error u, in spreads, lies at u / (|u| + knee) in a table of this many cells."""
+_LEAN_LIMIT = 8.0
+GUIDED = (Feature(LAST_CODE + 1), Feature(32))
+"""What the guide adds to a row's features: its centre and its spread."""
 
 
-def squash(values: Floats, unit: float, limit: float) -> Array:
-    """Give byte codes that are finest around zero, where they step by a fraction of `unit`."""
-    scaled = np.arcsinh(values.astype(np.float32) / unit) * (63 / np.arcsinh(limit / unit))
-    return np.asarray((scaled + 63.5).clip(0, 126).astype(np.uint8))
+@dataclass(frozen=True)
+class Expected:
+    """What the guide says about some rows."""
 
+    centre: Floats
+    spread: Floats
+    errors: Floats
 
-def score_codes(scores: Floats) -> Array:
-    return (scores * 20 + 63.5).clip(0, 126).astype(np.uint8)
+    def lean(self, rows: Ints, nodes: Ints, cuts: Floats) -> Floats:
+        """Give the log-odds of a yes. `cuts` holds each node's lowest, dividing and highest normal score."""
+        odds = np.empty(len(rows))
+        _odds(self.centre, self.spread, self.errors, cuts, rows.astype(np.int32), nodes.astype(np.int32), odds)
+        return np.log(odds).clip(-_LEAN_LIMIT, _LEAN_LIMIT)
 
 
 @dataclass(frozen=True)
 class Guide:
-    """A ridge regression on normal scores, trees on what it leaves, and trees for the size of the error."""
+    """A ridge regression, trees on what it leaves, trees for the size of the error, and the error's shape."""
 
-    terms: tuple[int, ...]
-    weights: Floats
-    intercept: float
+    linear: Linear
     centre: Forest
     log_spread: float
     spread: Forest
+    errors: Floats
+    """The distribution function of the errors, at the ends of the table's cells."""
 
-    def predict(self, codings: Sequence[Coding], codes: Sequence[Array], features: Array) -> tuple[Floats, Floats]:
-        """Give each row's expected normal score, and its expected absolute error."""
-        linear = _linear(self.terms, self.weights, self.intercept, codings, codes, len(features))
-        centre = linear + self.centre.predict(np.column_stack([features, score_codes(linear)]))
-        return centre, np.exp(self.log_spread + self.spread.predict(np.column_stack([features, score_codes(centre)])))
+    def __post_init__(self) -> None:
+        if self.errors.shape != (_CELLS + 1,):
+            raise ValueError("The guide's table of errors has the wrong size.")
+
+    def predict(self, features: Array) -> Expected:
+        """Also fill in the last two features, which are the guide's own."""
+        centre = _show_centre(features, self.linear.predict(features))
+        centre = _show_centre(features, centre + self.centre.predict(features))
+        return Expected(centre, _show_spread(features, self.log_spread + self.spread.predict(features)), self.errors)
 
 
-def _linear(
-    terms: Sequence[int],
-    weights: Floats,
-    intercept: float,
-    codings: Sequence[Coding],
-    codes: Sequence[Array],
-    rows: int,
-) -> Floats:
-    total = np.full(rows, intercept)
-    for term, weight in zip(terms, weights, strict=True):
-        total += (weight * codings[term].scores)[codes[term]]
-    return total
+def _show_centre(features: Array, centre: Floats) -> Floats:
+    features[:, -2] = (centre * 42 + LAST_CODE / 2).clip(0, LAST_CODE)
+    return centre
+
+
+def _show_spread(features: Array, log_spread: Floats) -> Floats:
+    features[:, -1] = (log_spread * 5 + 28).clip(0, 31)
+    return np.exp(log_spread)
 
 
 def learn_guide(
     scores: Floats,
-    held_out: Mask,
-    terms: Sequence[int],
-    codings: Sequence[Coding],
-    codes: Sequence[Array],
+    jittered: Floats,
     features: Array,
     kinds: Sequence[Feature],
-) -> Guide | None:
-    """Fit to the rows whose score is not NaN. Give None if that explains little of the held-out variance."""
-    train, check = (np.flatnonzero(~np.isnan(scores) & (held_out == side))[:_MOST_ROWS] for side in (False, True))
-    if len(train) < _LEAST_ROWS or len(check) < 4:
+    tables: Sequence[Floats],
+    growth: Growth,
+) -> tuple[Guide, Expected] | None:
+    """Fit to the rows whose score, the middle of their bin, is not NaN. `jittered` lies anywhere in the bin."""
+    rows = np.flatnonzero(~np.isnan(scores))[:_MOST_ROWS]
+    if len(rows) < _LEAST_ROWS:
         return None
-    design = np.array([codings[term].scores.astype(np.float32)[codes[term][train]] for term in terms]).T
-    weights, intercept = _ridge(design, scores[train])
-    linear = _linear(terms, weights, intercept, codings, codes, len(scores))
+    linear = ridge(features, tables, rows, scores[rows])
+    centre = _show_centre(features, linear.predict(features))
+    left = (scores - centre)[rows]
+    trees = regress(features, kinds, rows, left, 2 * float(np.median(np.abs(left))) + _LEAST_ERROR, growth)
+    centre = _show_centre(features, centre + trees.predict(features))
 
-    def boost(
-        last: Floats, labels: Floats, start: Floats, params: dict[str, object], rounds: int, gain: float
-    ) -> tuple[Forest, Floats]:
-        inputs = np.column_stack([features, score_codes(last)])
-        batches = (Batch(inputs[rows], labels[rows], start[rows]) for rows in (train, check))
-        forest = grow([*kinds, SQUASHED], next(batches), next(batches), params, rounds, gain)
-        return forest, start + forest.predict(inputs)
-
-    error = float(np.mean((scores - linear)[check] ** 2))
-    trees, centre = boost(linear, scores, linear, _CENTRE, 50, 0.004 * error)
-    if np.mean((scores - centre)[check] ** 2) > (1 - _LEAST_EXPLAINED) * scores[check].var():
-        return None
-    errors = np.abs(scores - centre) + _LEAST_SPREAD
-    log_spread = float(np.log(errors[check].mean()))
-    spread, _ = boost(centre, errors, np.full(len(scores), log_spread), _SPREAD, 20, 0.002)
-    return Guide(tuple(terms), weights, intercept, trees, log_spread, spread)
+    errors = (jittered - centre)[rows]
+    sizes = np.log(np.abs(errors) + _LEAST_ERROR)
+    shallow = growth._replace(rounds=growth.rounds // 4, depth=4, rate=0.6, least_rows=2 * growth.least_rows)
+    spread = regress(features, kinds, rows, sizes - sizes.mean(), 10.0, shallow)
+    spreads = _show_spread(features, sizes.mean() + spread.predict(features))
+    shape = _distribution(errors / spreads[rows])
+    return Guide(linear, trees, float(sizes.mean()), spread, shape), Expected(centre, spreads, shape)
 
 
-def _ridge(design: Array, targets: Floats) -> tuple[Floats, float]:
-    """Choose the penalty by generalised cross-validation (Golub, Heath and Wahba, 1979)."""
-    means = design.mean(axis=0, dtype=np.float64)
-    design, centred = design - means.astype(np.float32), targets - targets.mean()
-    variances, axes = np.linalg.eigh((design.T @ design).astype(np.float64))
-    variances, along = variances.clip(0), axes.T @ (design.T @ centred.astype(np.float32))
-
-    def error(penalty: float) -> float:
-        left = centred @ centred - along**2 @ ((variances + 2 * penalty) / (variances + penalty) ** 2)
-        return float(left / max(1.0, len(targets) - 1 - (variances / (variances + penalty)).sum()) ** 2)
-
-    weights = axes @ (along / (variances + min(_PENALTIES, key=error)))
-    return weights, float(targets.mean() - means @ weights)
+def _distribution(errors: Floats) -> Floats:
+    counts = np.histogram(errors / (np.abs(errors) + _KNEE), _CELLS, (-1, 1))[0]
+    width = max(1.0, 40 / len(errors) ** (1 / 3))
+    window = np.exp(-0.5 * (np.arange(-_CELLS // 4, _CELLS // 4 + 1) / width) ** 2)
+    mass = np.convolve(counts, window / window.sum(), "same") + 0.02
+    return np.append(0, mass.cumsum() / mass.sum())
 
 
-def log_odds(cuts: Floats, centre: Floats, spread: Floats, start: Ints, cut: Ints, stop: Ints) -> Floats:
-    """Give the log-odds of the upper part of each range of outcomes, if errors are logistic.
-
-    `cuts` holds the normal score below each outcome. With F the logistic function,
-    F(b) − F(a) = sinh((b − a)/2) / (2 cosh(a/2) cosh(b/2)), so the cut's own cosh cancels.
-    """
-    scale = 2 * np.log(2) / spread
-    low, middle, high = (((cuts[each] - centre) * scale).astype(np.float32) for each in (start, cut, stop))
-
-    def log_part(width: Array, end: Array) -> Array:
-        size = np.abs(end)
-        return np.asarray((width - size) / 2 + np.log(-np.expm1(-np.maximum(width, 1e-6)) / (1 + np.exp(-size))))
-
-    return np.asarray(log_part(high - middle, high) - log_part(middle - low, low), dtype=np.float64)
+@kernel
+def _odds(centre: Floats, spread: Floats, errors: Floats, cuts: Floats, rows: Ints, nodes: Ints, odds: Floats) -> None:
+    for index in range(len(rows)):
+        low = middle = high = 0.0
+        for end in range(3):
+            gap = cuts[nodes[index], end] - centre[rows[index]]
+            place = (gap / (abs(gap) + _KNEE * spread[rows[index]] + 1e-12) + 1) * (_CELLS / 2)
+            cell = max(0, min(_CELLS - 1, math.floor(place)))
+            low, middle, high = middle, high, errors[cell] + (errors[cell + 1] - errors[cell]) * (place - cell)
+        odds[index] = (max(0.0, high - middle) + 1e-15) / (max(0.0, middle - low) + 1e-15)

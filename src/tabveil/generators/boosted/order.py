@@ -22,18 +22,18 @@ class Plan:
     laws: dict[int, Formula]
 
 
-def plan(training: Training, seed: int, workers: Workers) -> Plan:
+def plan(training: Training, seed: int, workers: Workers, given: Collection[int] = ()) -> Plan:
     """Put the columns with fewest distinct values first, but a law's result right after its inputs."""
-    laws = _find_laws(training, seed, workers)
+    laws = find_laws(training, seed, workers, given)
     waits_for = {column: list(law.inputs) for column, law in laws.items()}
     for column in laws:
         # A result cannot give way to a bound, so the bound has to follow it: a mean before its maximum.
-        for other in _tight_bounds(training, column):
-            if other not in laws and other not in _ancestors(waits_for, column):
+        for other in tight_bounds(training, column):
+            if other not in laws and other not in given and other not in _ancestors(waits_for, column):
                 waits_for.setdefault(other, []).append(column)
     wanted = sorted(range(len(training.columns)), key=lambda index: training.columns[index].distinct)
-    order: dict[int, None] = {}
-    for column in (index for index in wanted if index not in laws):
+    order = dict.fromkeys(given)
+    for column in [*(index for index in wanted if index not in laws), *laws]:
         waiting = [column]
         while waiting:
             if missing := [each for each in waits_for.get(waiting[-1], ()) if each not in order]:
@@ -44,21 +44,23 @@ def plan(training: Training, seed: int, workers: Workers) -> Plan:
     return Plan(list(order), laws)
 
 
-def _find_laws(training: Training, seed: int, workers: Workers) -> dict[int, Formula]:
+def find_laws(training: Training, seed: int, workers: Workers, given: Collection[int] = ()) -> dict[int, Formula]:
     """Derive finer columns from coarser ones where possible: a mean from a total, and not a total from a mean."""
 
-    def fineness(index: int) -> tuple[float, int, int]:
-        return -training.tolerance(index).spacing, training.columns[index].distinct, index
+    def fineness(index: int) -> tuple[bool, float, int, int]:
+        return index not in given, -training.tolerance(index).spacing, training.columns[index].distinct, index
 
     numbers = sorted(training.numbers(range(len(training.columns))), key=fineness)
-    coarser = [(column, numbers[:place]) for place, column in enumerate(numbers)]
+    coarser = [(column, [] if column in given else numbers[:place]) for place, column in enumerate(numbers)]
     found = workers.map("Looking for formulas", partial(_law, training, seed), coarser)
     laws = {column: law for column, law in zip(numbers, found, strict=True) if law}
     # A rounded result, such as a body mass index, is coarser than its inputs.
     inputs = {column: law.inputs for column, law in laws.items()}
     ancestors = {column: {column, *_ancestors(inputs, column)} for column in numbers}
     rest = [
-        (each, [other for other in numbers if each not in ancestors[other]]) for each in numbers if each not in laws
+        (each, [other for other in numbers if each not in ancestors[other]])
+        for each in numbers
+        if each not in laws and each not in given
     ]
     for (column, _), law in zip(
         rest, workers.map("Looking for formulas", partial(_law, training, seed), rest), strict=True
@@ -82,7 +84,7 @@ def _ancestors(parents: Mapping[int, Collection[int]], column: int) -> set[int]:
     return found
 
 
-def _tight_bounds(training: Training, column: int) -> list[int]:
+def tight_bounds(training: Training, column: int) -> list[int]:
     """Give the columns that stay on one side of this one, and often come near it."""
     rows = np.flatnonzero(training.columns[column].telling)[:_BOUND_ROWS]
     values, found = training.columns[column].array[rows], []

@@ -2,10 +2,12 @@
 
 import heapq
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
+from tabveil.generators.boosted.coding import normal_scores
 from tabveil.stored import Floats, Ints, Mask
 
 OPEN = -1
@@ -24,7 +26,7 @@ class Allowed:
 
 @dataclass(frozen=True)
 class Examples:
-    """One entry for each open question on each row's path."""
+    """One entry for each open question on each row's path, node by node."""
 
     rows: Ints
     nodes: Ints
@@ -78,6 +80,13 @@ class Questions:
     def __len__(self) -> int:
         return len(self.cut)
 
+    @cached_property
+    def cuts(self) -> Floats:
+        """Each node's start, cut and stop as normal scores. The leading nodes have no width, and so no lean."""
+        scores: Floats = normal_scores(self.quantiles)[np.column_stack([self.start, self.cut, self.stop])]
+        scores[: self.leads] = 0
+        return scores
+
     def settled(self, allowed: Allowed | None, rows: Ints, nodes: Ints) -> Ints:
         """Give 1 or 0 where the rules force an answer, and else `OPEN`."""
         if allowed is None:
@@ -99,7 +108,8 @@ class Questions:
             levels.append((rows[is_open], nodes[is_open], answers[is_open]))
             nodes = self.children[nodes, answers.astype(np.int8)]
             rows, nodes = rows[nodes >= 0], nodes[nodes >= 0]
-        return Examples(*map(np.concatenate, zip(*levels, strict=True)))
+        examples = Examples(*map(np.concatenate, zip(*levels, strict=True)))
+        return examples.take(np.argsort(examples.nodes.astype(np.uint16), kind="stable"))
 
 
 def answer_systematically(nodes: Ints, chances: Floats, rng: np.random.Generator) -> Mask:

@@ -1,7 +1,7 @@
 """The training table, prepared once and shared by the fits of all columns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Self
 
@@ -12,9 +12,15 @@ from tabveil.generators.boosted.association import associate
 from tabveil.generators.boosted.coding import Coding
 from tabveil.generators.boosted.formula_search import Search, telling_rows
 from tabveil.generators.boosted.formulas import Tolerance
+from tabveil.generators.boosted.levels import arrange_levels
 from tabveil.generators.boosted.marginal import Marginal
-from tabveil.stored import Array, Mask
+from tabveil.seeds import stream
+from tabveil.stored import Array, Floats, Ints, Mask
 from tabveil.workers import Workers
+
+_CONTEXT = 32
+_MOST_CLUSTERING = 10
+"""With a few huge units, such as hosts, the true design effect would leave nothing to learn."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +31,8 @@ class Prepared:
     coding: Coding
     codes: Array
     distinct: int
+    clustering: float
+    """The design effect: how many rows are worth one independent row, because a unit's rows are alike."""
     marginal: Marginal | None = None
     """None for a category."""
     span: tuple[float, float] = (0.0, 0.0)
@@ -40,9 +48,25 @@ class Training:
     """For each pair of columns, a cheap measure of how much one says about the other."""
 
     @classmethod
-    def prepare(cls, table: Table, workers: Workers) -> Self:
+    def prepare(cls, table: Table, seed: int, workers: Workers) -> Self:
+        """Shuffle the rows, so that the first ones are a fair sample, and examine each column."""
+        table = table.take(stream(seed, "shuffle").permutation(table.rows))
         columns = tuple(workers.map("Preparing", partial(_prepare, table), range(len(table.fields))))
-        return cls(table, columns, associate([(column.coding, column.codes) for column in columns]))
+        first = cls(table, columns, associate([(column.coding, column.codes) for column in columns]))
+        return replace(first, columns=tuple(workers.map("Preparing", first._arranged, range(len(columns)))))
+
+    def _arranged(self, column: int) -> Prepared:
+        """Recode a category so that neighbouring codes occur in similar rows."""
+        own = self.columns[column]
+        if own.marginal or own.distinct < 4:
+            return own
+        arranged = self.arrange(column, [index for index in range(len(self.columns)) if index != column])
+        coding = Coding.of_arranged(own.array, len(own.coding.ranks), arranged)
+        return replace(own, coding=coding, codes=coding.apply(own.array))
+
+    def arrange(self, column: int, among: Sequence[int]) -> Ints:
+        context = [self.columns[index] for index in self.nearest(column, among, _CONTEXT)]
+        return arrange_levels(self.columns[column].array, [(each.coding, each.codes) for each in context])
 
     @property
     def arrays(self) -> list[Array]:
@@ -80,11 +104,20 @@ def _prepare(table: Table, column: int) -> Prepared:
     field, array = table.fields[column], table.arrays[column]
     if not isinstance(field, Numbers):
         coding = Coding.of_levels(array, len(field.labels))
-        return Prepared(array, coding, coding.apply(array), len(np.unique(array)))
+        codes = coding.apply(array)
+        return Prepared(array, coding, codes, len(np.unique(array)), _clustering(coding.scores[codes], table.units))
     array = field.round(array)
     present = ~np.isnan(array)
     marginal = Marginal.learn(array[present], None if table.units is None else table.units[present], table.min_count)
     coding = Coding.of_numbers(array[present], marginal, field)
     ends = np.concatenate([marginal.atoms, marginal.knots])
     span = (float(ends.min()), float(ends.max())) if len(ends) else (0.0, 0.0)
-    return Prepared(array, coding, coding.apply(array), len(np.unique(array)), marginal, span, telling_rows(array))
+    codes = coding.apply(array)
+    clustering = _clustering(coding.scores[codes], table.units)
+    return Prepared(array, coding, codes, len(np.unique(array)), clustering, marginal, span, telling_rows(array))
+
+
+def _clustering(scores: Floats, units: Ints | None) -> float:
+    if units is None:
+        return 1.0
+    return float(np.clip(np.sum(np.bincount(units, scores) ** 2) / (scores @ scores + 1e-9), 1, _MOST_CLUSTERING))

@@ -1,0 +1,43 @@
+"""How much work goes into a fit."""
+
+from dataclasses import dataclass
+
+from tabveil.generators.boosted.boosting import Growth
+
+
+@dataclass(frozen=True)
+class Effort:
+    bins: int
+    inputs: int
+    """The earlier columns that a column's trees may use."""
+    trees: Growth
+    guide: Growth
+    critic: Growth | None = None
+    surplus: float = 1.0
+    """The most rows that are drawn for each one that the critic keeps."""
+
+
+EFFORTS = {
+    "quick": Effort(
+        bins=256,
+        inputs=32,
+        trees=Growth(rounds=8, depth=8, rate=0.7, evidence=2),
+        guide=Growth(rounds=12, depth=8, rate=0.6, evidence=4),
+    ),
+    "normal": Effort(
+        bins=1024,
+        inputs=64,
+        trees=Growth(rounds=30, depth=10, rate=0.5, evidence=0, explored=3000),
+        guide=Growth(rounds=60, depth=10, rate=0.4, evidence=2, explored=1000),
+        critic=Growth(rounds=60, depth=8, rate=0.3, evidence=-2, least_rows=40, explored=4000),
+        surplus=2,
+    ),
+    "best": Effort(
+        bins=1024,
+        inputs=128,
+        trees=Growth(rounds=80, depth=10, rate=0.3, evidence=-1, explored=3000),
+        guide=Growth(rounds=150, depth=10, rate=0.2, evidence=1, explored=1000),
+        critic=Growth(rounds=150, depth=8, rate=0.2, evidence=-3, least_rows=40, explored=4000),
+        surplus=4,
+    ),
+}

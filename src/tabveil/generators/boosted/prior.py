@@ -1,0 +1,73 @@
+"""A question's score before any tree."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from tabveil.generators.boosted.questions import Examples, Questions
+from tabveil.stored import Array, Floats, Ints
+
+CERTAIN = 40.0
+"""The log-odds of a question that always has the same answer."""
+
+
+def logistic(scores: Floats) -> Floats:
+    return np.asarray(1 / (1 + np.exp(-scores.clip(-CERTAIN, CERTAIN))))
+
+
+@dataclass(frozen=True)
+class Prior:
+    """For each node, a logistic regression on the guide's lean."""
+
+    intercept: Floats
+    slope: Floats
+
+    @classmethod
+    def learn(cls, questions: Questions, examples: Examples, lean: Floats) -> Self:
+        """Without a guide this is each node's overall log-odds, so that no trees give the right marginal."""
+
+        def total(weights: Array) -> Floats:
+            totals = np.zeros(len(questions))
+            totals[asked > 0] = np.add.reduceat(weights, starts, dtype=np.float64)
+            return totals
+
+        asked = np.bincount(examples.nodes, minlength=len(questions))
+        starts = (asked.cumsum() - asked)[asked > 0]
+        yes = total(examples.answers)
+        below = questions.quantiles
+        share = (below[questions.stop] - below[questions.cut] + 1e-12) / (
+            below[questions.stop] - below[questions.start] + 2e-12
+        )
+        is_lead = np.arange(len(questions)) < questions.leads
+        share[is_lead] = 0.5
+        plain = np.log((yes + share) / (asked - yes + 1 - share))
+        intercept, slope = plain.copy(), np.zeros(len(questions))
+        if lean.any():
+            slope += 0.8
+            intercept -= slope * total(lean) / np.maximum(asked, 1)
+            for _ in range(4):  # Newton's method, with a weak pull towards the plain odds and the guide's own slope.
+                chance = logistic(np.repeat(intercept, asked) + np.repeat(slope, asked) * lean)
+                error, weight = examples.answers - chance, chance * (1 - chance)
+                g0, g1 = total(error) - 0.1 * (intercept - plain), total(error * lean) - 10 * (slope - 0.9)
+                h00, h01, h11 = total(weight) + 0.1, total(weight * lean), total(weight * lean**2) + 10
+                determinant = h00 * h11 - h01**2
+                step = np.array([h11 * g0 - h01 * g1, h00 * g1 - h01 * g0]) / determinant
+                step /= np.maximum(1, np.abs(step * [[0.5], [2]]).max(axis=0))
+                intercept, slope = intercept + step[0], slope + step[1]
+        intercept[is_lead & (yes == 0)] = -CERTAIN
+        return cls(intercept, slope)
+
+    def recentred(self, examples: Examples, scores: Floats) -> Self:
+        """Shift each node so that these scores, which include the trees, expect as many yeses as there were."""
+        shift, size = np.zeros(len(self.intercept)), len(self.intercept)
+        for _ in range(2):
+            chance = logistic(scores + shift[examples.nodes])
+            error, weight = (
+                np.bincount(examples.nodes, each, size) for each in (examples.answers - chance, chance * (1 - chance))
+            )
+            shift += (error / (weight + 1)).clip(-1, 1)
+        return type(self)(self.intercept + shift, self.slope)
+
+    def score(self, nodes: Ints, lean: Floats) -> Floats:
+        return self.intercept[nodes] + self.slope[nodes] * lean
