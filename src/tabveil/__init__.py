@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Any
 from tabveil.errors import DependencyError, InputError, OutputError, TabveilError
 
 if TYPE_CHECKING:
+    from tabveil.cohorting import Cohort, cohort, example_biobank
     from tabveil.columns import Schema
+    from tabveil.exploring import Overview, overview
     from tabveil.files import read
     from tabveil.model import Model, fit, infer_schema, load, sample
     from tabveil.release import Release, demo, run
@@ -19,34 +21,44 @@ __version__ = "0.1.0"
 
 # Loaded on first use, so that `tabveil --help` imports no numerical library.
 _HOMES = {
+    "Cohort": "cohorting",
     "Model": "model",
+    "Overview": "exploring",
     "Release": "release",
     "Report": "report",
     "Schema": "columns",
+    "cohort": "cohorting",
     "demo": "release",
     "evaluate": "report",
+    "example_biobank": "cohorting",
     "fit": "model",
     "infer_schema": "model",
     "load": "model",
+    "overview": "exploring",
     "read": "files",
     "run": "release",
     "sample": "model",
 }
 
 __all__ = [
+    "Cohort",
     "DependencyError",
     "InputError",
     "Model",
     "OutputError",
+    "Overview",
     "Release",
     "Report",
     "Schema",
     "TabveilError",
+    "cohort",
     "demo",
     "evaluate",
+    "example_biobank",
     "fit",
     "infer_schema",
     "load",
+    "overview",
     "read",
     "run",
     "sample",
