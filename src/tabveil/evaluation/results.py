@@ -61,7 +61,6 @@ class ColumnFidelity(Frozen):
     """By the names of the fidelity measures. "error" is the statistic, "p" its test and "effect" the effect size."""
     baselines: dict[str, float]
     """The same for the controls."""
-    missing: Figures
     bars: tuple[Bar, ...]
 
 
@@ -76,7 +75,7 @@ class PairFidelity(Frozen):
 
 
 class Pattern(Frozen):
-    """The share of rows in which exactly these columns are empty."""
+    """The share of rows in which some columns are empty."""
 
     columns: tuple[str, ...]
     share: Figures
@@ -92,9 +91,12 @@ class Rule(Frozen):
 class Fidelity(Frozen):
     measures: tuple[Measure, ...]
     columns: tuple[ColumnFidelity, ...]
-    """Worst first, as are the pairs and the rules."""
+    """Worst first, as are the pairs, the missing values and the rules."""
     pairs: tuple[PairFidelity, ...]
+    missing: tuple[Pattern, ...]
+    """One for each column with empty cells."""
     patterns: tuple[Pattern, ...]
+    """The commonest sets of empty cells, with all others filled."""
     rules: tuple[Rule, ...]
 
 

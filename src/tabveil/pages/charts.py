@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from tabveil.evaluation.results import ColumnFidelity, Estimate, Fidelity, Survival
+from tabveil.evaluation.results import Estimate, Fidelity, Survival
 
 MOST_COLUMNS = 22
 
@@ -17,9 +17,9 @@ class Axis:
     high: float
 
     @classmethod
-    def around(cls, estimates: Sequence[Estimate | None]) -> Self:
-        """Hold 0 and all the intervals, with a margin."""
-        ends = [0, *(end for each in estimates if each for end in (each.low, each.high))]
+    def around(cls, estimates: Sequence[Estimate | None], least: float = 0) -> Self:
+        """Hold 0, `least` and all the intervals, with a margin."""
+        ends = [0, least, *(end for each in estimates if each for end in (each.low, each.high))]
         margin = (max(ends) - min(ends)) / 30 or 1
         return cls(min(ends) - margin * (min(ends) < 0), max(ends) + margin)
 
@@ -46,13 +46,6 @@ def heat_maps(fidelity: Fidelity) -> HeatMaps:
     place = {name: index for index, name in enumerate(names)}
     cells = [(place[a], place[b], real, made) for a, b, real, made in pairs if a in place and b in place]
     return HeatMaps(names, cells + [(column, row, real, made) for row, column, real, made in cells])
-
-
-def emptiest(fidelity: Fidelity) -> list[ColumnFidelity]:
-    """Give the columns with gaps, those first whose share of gaps changed the most."""
-    columns = [each for each in fidelity.columns if each.missing.real is not None]
-    columns = [each for each in columns if each.missing.real or each.missing.synthetic]
-    return sorted(columns, key=lambda each: -abs((each.missing.real or 0) - (each.missing.synthetic or 0)))
 
 
 def steps(survival: Survival, table: str, width: float, height: float) -> str:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from tabveil.evaluation import Evaluation
+from tabveil.evaluation.attacks.catalogue import FISHER_LEVELS, pool_level
 from tabveil.evaluation.plan import THRESHOLDS
 from tabveil.evaluation.record import Record
 from tabveil.pages import charts
@@ -27,13 +28,16 @@ def headlines(evaluation: Evaluation) -> list[Headline]:
 
     detection, utility = evaluation.measure("detection"), evaluation.measure("tstr")
     attacks = [attack for attack in evaluation.privacy.attacks if attack.name in ("distance", "density", "shadow")]
-    strongest = max((attack.estimate.value for attack in attacks if attack.estimate), default=None)
-    alike = "0.5 means that {} cannot be told from {}".format
+    strongest = max((each.estimate for each in attacks if each.estimate), key=lambda each: each.value, default=None)
+    flagged = sum(attack.outcome in ("review", "fail") for attack in evaluation.privacy.attacks)
+    bound = f"0.5 is guessing; upper bound {strongest.high:.3f}" if strongest else ""
+    bound += f"; attacks flagged: {flagged}" if flagged else ""
+    alike = "0.5 is best: real and synthetic look alike"
     trained = f"{utility.baseline or 0:.3f} when trained on real rows"
     return [
-        headline("Fidelity", detection.title, detection.value, alike("synthetic rows", "real ones"), detection.reason),
+        headline("Fidelity", detection.title, detection.value, alike, detection.reason),
         headline("Utility", utility.title, utility.value, trained, utility.reason),
-        headline("Privacy", "Membership attack AUC", strongest, alike("members", "controls"), attacks[0].reason),
+        headline("Privacy", "Membership attack AUC", strongest.value if strongest else None, bound, attacks[0].reason),
     ]
 
 
@@ -45,6 +49,7 @@ def report_page(evaluation: Evaluation, record: Record, framed: bool = False) ->
         record=record,
         headlines=headlines(evaluation),
         charts=charts,
+        levels={"pool": pool_level(evaluation.plan.thorough), **FISHER_LEVELS},
         default_thresholds=THRESHOLDS,
     )
     return render("frame.html", page=page) if framed else page

@@ -8,7 +8,7 @@ import numpy as np
 from tabveil.columns import Table
 from tabveil.evaluation.attacks import reconstruction
 from tabveil.evaluation.attacks.attacker import Attacker
-from tabveil.evaluation.attacks.catalogue import CATALOGUE, POOL_LEVEL, RECONSTRUCTION_LEVEL, blank
+from tabveil.evaluation.attacks.catalogue import CATALOGUE, RECONSTRUCTION_LEVEL, blank, pool_level
 from tabveil.evaluation.attacks.clusters import cluster_indicators
 from tabveil.evaluation.attacks.distance import Space
 from tabveil.evaluation.attacks.estimates import auc_estimate
@@ -102,7 +102,7 @@ class _Audit:
             trials += singling_out(pool, self.synthetic, stream(self.seed, "singling out"))
         weakness = self._by_shadows(pool, trials) if self.plan.thorough else None
         with self.workers.step("Testing the attacks"):
-            level = POOL_LEVEL - RECONSTRUCTION_LEVEL * self.plan.thorough
+            level = pool_level(self.plan.thorough)
             attacks = {attack.name: attack for attack in judge.together(trials, pool.is_member, is_rare, level)}
             yield from extraction(self.rows, self.rounded, pool, is_rare, judge)
         if weakness:

@@ -12,6 +12,10 @@ RECONSTRUCTION_LEVEL = 0.005
 FISHER_LEVELS = {"copies": 0.005, "rare_values": 0.0025, "rare_numbers": 0.0025}
 
 
+def pool_level(thorough: bool) -> float:
+    return POOL_LEVEL - RECONSTRUCTION_LEVEL * thorough
+
+
 @dataclass(frozen=True)
 class Entry:
     title: str

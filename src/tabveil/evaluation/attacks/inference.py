@@ -19,6 +19,7 @@ from tabveil.stored import Floats, Ints, Mask
 
 _TOLERANCE = 0.05
 """A number is guessed if it is this near, as a share of the span from the 1st to the 99th percentile."""
+_LEAST_MATCHED = 30
 _PROTECTIONS = {
     "disclosure_protection": "DisclosureProtection: 1 − generalised CAP",
     "disclosure_score": "The same as a share of uniform guessing",
@@ -64,7 +65,7 @@ class Binned:
         )
         measures = [Measure(name=name, title=title, better="higher") for name, title in _PROTECTIONS.items()]
         return trials, [
-            each.not_taken("No target is matched, or no secret varies.")
+            each.not_taken("Too few targets are matched, or no secret varies.")
             if value is None
             else each.taken(value, baseline)
             for each, value, baseline in zip(measures, members, controls, strict=True)
@@ -89,5 +90,5 @@ def _protections(chances: Floats, is_matched: Mask, guessing: Floats) -> list[fl
         wrong.mean(),
         (wrong[varies] / guessing[varies]).clip(max=1).mean() if varies.any() else None,
         1 - (chances * is_matched).mean(),
-        1 - chances[is_matched].mean() if is_matched.any() else None,
+        1 - chances[is_matched].mean() if is_matched.any(axis=1).sum() >= _LEAST_MATCHED else None,
     ]

@@ -37,7 +37,7 @@ def measure_fidelity(rows: Rows, seed: int, workers: Workers) -> Fidelity:
         lambda: compare_missingness(rows),
         lambda: find_skips(real, rows.min_count),
     ]
-    detected, fresh, pairs, columns, (gaps, patterns), skips = workers.map("Measuring fidelity", call, pieces)
+    detected, fresh, pairs, columns, (gaps, missing, patterns), skips = workers.map("Measuring fidelity", call, pieces)
     kept, rules = check_rules(skips, rows)
     detection = Measure(name="detection", title="Detection AUC", better="lower")
     if detected is None:
@@ -48,6 +48,7 @@ def measure_fidelity(rows: Rows, seed: int, workers: Workers) -> Fidelity:
         measures=(detection, *summarise(columns, pairs), *gaps, kept),
         columns=tuple(columns),
         pairs=tuple(pairs),
+        missing=tuple(missing),
         patterns=tuple(patterns),
         rules=tuple(rules),
     )

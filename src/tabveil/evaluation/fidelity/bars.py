@@ -61,8 +61,6 @@ def _edges(values: Floats, units: Ints | None, field: Numbers, min_count: int) -
 
 
 def number_text(edge: float, field: Numbers) -> str:
-    if not np.isfinite(edge):
-        return "(missing)"
     if field.is_time:
         return str(np.datetime64(int(edge), "s")).replace("T", " ")[: 10 if field.spacing >= 86_400 else 19]
     return f"{edge:,.12g}"

@@ -21,6 +21,7 @@ def column_distances(real: Table, synthetic: Table, index: int) -> dict[str, flo
     else:
         counts = counts_of(real.arrays[index], synthetic.arrays[index])
         found = _between_categories(counts[:, counts.any(axis=0)])
+    found["missing"] = float(abs(real.is_missing(index).mean() - synthetic.is_missing(index).mean()))
     if counts.any(axis=1).all():
         found["jsd"] = jensen_shannon(*shares(counts))
     elif counts.any():

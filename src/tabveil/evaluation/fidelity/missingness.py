@@ -26,12 +26,12 @@ def empty_cells(table: Table, only: str | None = None) -> dict[str, Mask]:
     return empty
 
 
-def compare_missingness(rows: Rows) -> tuple[list[Measure], list[Pattern]]:
-    """Give the two measures, and the commonest real patterns."""
+def compare_missingness(rows: Rows) -> tuple[list[Measure], list[Pattern], list[Pattern]]:
+    """Give the two measures, each column's share of empty cells, and the commonest real patterns."""
     empty = [empty_cells(table) for table in rows.tables]
     names = [name for name in empty[0] if empty[0][name].any() or empty[1][name].any()]
     if not names:
-        return [measure.not_taken("No cell is empty.") for measure in _MEASURES], []
+        return [measure.not_taken("No cell is empty.") for measure in _MEASURES], [], []
     rates = np.array([[own[name].mean() for name in names] for own in empty])
     keys = [row_keys([own[name] for name in names]) for own in empty]
     _, first, codes = np.unique(np.concatenate(keys), return_index=True, return_inverse=True)
@@ -49,4 +49,10 @@ def compare_missingness(rows: Rows) -> tuple[list[Measure], list[Pattern]]:
     measures = [
         each.taken(gap[0], gap[1] if rows.controls else None) for each, gap in zip(_MEASURES, gaps, strict=True)
     ]
-    return measures, patterns
+    units = rows.real.table.row_units()
+    columns = [
+        Pattern(columns=(names[place],), share=figures(rates[:, place]))
+        for place in np.argsort(-np.abs(rates[1] - rates[0]), kind="stable")
+        if not any(0 < len(np.unique(units[empty[0][names[place]] == side])) < rows.min_count for side in (False, True))
+    ]
+    return measures, columns, patterns

@@ -5,12 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from tabveil.columns import Numbers, Table
-from tabveil.columns.table import count_holders
 from tabveil.evaluation.fidelity.bars import bars
 from tabveil.evaluation.fidelity.distances import column_distances
 from tabveil.evaluation.fidelity.pairs import compare_pairs
 from tabveil.evaluation.results import ColumnFidelity, Measure, PairFidelity
-from tabveil.evaluation.rows import Rows, figures
+from tabveil.evaluation.rows import Rows
 from tabveil.seeds import stream
 
 _NUMBERS, _CATEGORIES = "numbers that vary", "categories"
@@ -43,26 +42,19 @@ def resemblance(real: Table, synthetic: Table, seed: int = 0) -> dict[str, float
 
 
 def compare_columns(rows: Rows) -> list[ColumnFidelity]:
-    real, found = rows.real.table, []
-    for index, field in enumerate(real.fields):
-        missing = figures(table.is_missing(index).mean() for table in rows.tables)
-        if 0 < count_holders(real.is_missing(index).astype(np.int64), 2, real.units)[1] < rows.min_count:
-            missing = missing.model_copy(update={"real": None, "controls": None})
-        found.append(
-            ColumnFidelity(
-                name=field.name,
-                statistic="KS" if isinstance(field, Numbers) else "TV",
-                distances=column_distances(real, rows.synthetic.table, index),
-                baselines=column_distances(real, rows.controls.table, index) if rows.controls else {},
-                missing=missing,
-                bars=bars(real, rows.synthetic.table, index, rows.min_count),
-            )
+    real, synthetic = rows.real.table, rows.synthetic.table
+    found = [
+        ColumnFidelity(
+            name=field.name,
+            statistic="KS" if isinstance(field, Numbers) else "TV",
+            distances=column_distances(real, synthetic, index),
+            baselines=column_distances(real, rows.controls.table, index) if rows.controls else {},
+            bars=bars(real, synthetic, index, rows.min_count),
         )
-    # The error of a number is blind to its gaps, but a column that lost them is unfaithful too.
-    return sorted(
-        found,
-        key=lambda each: -max(each.distances["error"], abs((each.missing.synthetic or 0) - (each.missing.real or 0))),
-    )
+        for index, field in enumerate(real.fields)
+    ]
+    # KS is blind to gaps, but a column that lost them is unfaithful too.
+    return sorted(found, key=lambda column: -max(column.distances["error"], column.distances["missing"]))
 
 
 def summarise(columns: Sequence[ColumnFidelity], pairs: Sequence[PairFidelity]) -> list[Measure]:

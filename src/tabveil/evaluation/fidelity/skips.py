@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tabveil.columns import Categories, Table
+from tabveil.columns import Categories, Field, Table
 from tabveil.columns.table import count_holders
 from tabveil.evaluation.fidelity.bars import number_text
 from tabveil.evaluation.fidelity.missingness import empty_cells
@@ -56,10 +56,20 @@ def find_skips(table: Table, min_count: int) -> list[Skip]:
             is_telling = is_common & (sizes * answered[place] >= _EVIDENCE / 6)
             for skip, chosen in _candidates(table, index, names[place], values, silent[:, place], is_telling):
                 # An answer explains more than another gap does, even if it covers fewer rows.
-                rank = (bool(np.isfinite(values[chosen]).any()), int(sizes[chosen].sum()))
+                rank = (bool((values[chosen] != _gap(field)).any()), int(sizes[chosen].sum()))
                 if rank[1] * answered[place] >= _EVIDENCE and (skip.column not in best or rank > best[skip.column][0]):
                     best[skip.column] = (rank, skip)
     return [best[name][1] for name in names if name in best]
+
+
+def _gap(field: Field) -> float | None:
+    return field.missing if isinstance(field, Categories) else np.inf
+
+
+def _word(value: float, field: Field) -> str:
+    if value == _gap(field):
+        return "empty"
+    return field.labels[int(value)] if isinstance(field, Categories) else number_text(value, field)
 
 
 def _gaps_last(cells: Array) -> Floats:
@@ -78,14 +88,11 @@ def _candidates(
     table: Table, index: int, column: str, values: Floats, silent: Mask, is_telling: Mask
 ) -> Iterator[tuple[Skip, Mask]]:
     field = table.fields[index]
-    start = f"{column} is empty where {field.name} is"
+    start = f"{column} is empty where {field.source} is"
     is_listed = isinstance(field, Categories) or len(values) <= _FEW_VALUES
     chosen = silent & is_telling & (is_listed | np.isinf(values))
     if chosen.any():
-        words = [
-            field.labels[int(value)] if isinstance(field, Categories) else number_text(value, field)
-            for value in values[chosen]
-        ]
+        words = [_word(value, field) for value in values[chosen]]
         listed = " or ".join(words[:_NAMED]) + (f" or {len(words) - _NAMED} other values" * (len(words) > _NAMED))
         yield Skip(f"{start} {listed}", column, index, tuple(values[chosen].tolist())), chosen
     spoken = values[~silent & np.isfinite(values)]
