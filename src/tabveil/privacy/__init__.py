@@ -1,5 +1,6 @@
 """Differential privacy: the gate before the real rows, the account that it charges, and the ledger of releases."""
 
+from tabveil.privacy.dialect import as_written
 from tabveil.privacy.gate import CONTROL_SHARE, Marginal, secret_controls
 from tabveil.privacy.guarantee import Budget, Guarantee
 from tabveil.privacy.levels import Levels
@@ -14,6 +15,7 @@ __all__ = [
     "Marginal",
     "PrivateTable",
     "Steps",
+    "as_written",
     "prepare",
     "secret_controls",
 ]

@@ -46,11 +46,11 @@ def _event(rate: float, noise_multiplier: float, steps: int) -> Any:
 
 
 def epsilon_of(charges: Iterable[Charge], delta: float) -> float:
-    """Price a list of charges from their parameters, apart from the account that admitted them."""
+    """Price a list of charges from their parameters, apart from the account. Thresholds' deltas are extra."""
     accounting = library("dp_accounting")
     book = accounting.rdp.RdpAccountant(_ORDERS)
     for charge in charges:
-        given, delta = charge.parameters, delta - charge.delta
+        given = charge.parameters
         if charge.mechanism == "sampled gaussian":
             book.compose(_event(given["rate"], given["noise_multiplier"], int(given["steps"])))
         else:

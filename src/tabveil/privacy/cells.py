@@ -70,12 +70,12 @@ def _stored(value: Any) -> int:
     return DATE if isinstance(value, dt.date) else TEXT
 
 
-def read_cells(series: pd.Series, missing: str = "", exact: bool = False) -> tuple[Ints, Cells]:
-    """Give each row's position among some cells. `missing` is the text that a reader has turned into gaps."""
+def read_cells(series: pd.Series, exact: bool = False) -> tuple[Ints, Cells]:
+    """Give each row's position among some cells."""
     if series.dtype == object or (series.dtype.kind == "O" and isinstance(series.dtype, pd.ArrowDtype)):
         # Such cells may be unhashable, or equal but different, like True and 1.
         codes, values = np.where(series.isna(), -1, np.arange(len(series))), series.tolist()
     else:
         codes, distinct = pd.factorize(series)
         values = list(distinct.to_numpy()) if "32" in str(series.dtype) else distinct.tolist()
-    return np.where(codes < 0, len(values), codes), Cells.of([*values, missing], exact)
+    return np.where(codes < 0, len(values), codes), Cells.of([*values, ""], exact)

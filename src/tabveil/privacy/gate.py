@@ -15,7 +15,6 @@ from tabveil.errors import InputError
 from tabveil.files import Source
 from tabveil.privacy.accounting import Account
 from tabveil.privacy.cells import Cells, read_cells
-from tabveil.privacy.dialect import missing_text
 from tabveil.privacy.levels import Levels
 from tabveil.privacy.noise import Mechanisms, secret_subset, secret_uniform
 from tabveil.stored import Floats, Ints, Mask
@@ -29,14 +28,14 @@ def _units(source: Source, unit: str | None) -> Ints:
     series = source.frame[unit]
     if pd.api.types.is_float_dtype(series.dtype) and (series.abs() >= 2**53).any():
         raise InputError(f"The numbers in {unit!r} are too long to tell units apart. Store that column as text.")
-    codes, cells = read_cells(series, missing_text(source.format, unit), exact=True)
+    codes, cells = read_cells(series, exact=True)
     return pd.factorize(np.asarray(cells.texts.dictionary_encode().indices)[codes])[0]
 
 
-def secret_controls(source: Source, unit: str | None) -> Mask:
+def secret_controls(source: Source, unit: str | None, share: float) -> Mask:
     """Set controls aside by one secret coin for each unit, so that no unit's lot depends on another or on a seed."""
     units = _units(source, unit)
-    return (secret_uniform(len(units)) <= CONTROL_SHARE)[units]
+    return (secret_uniform(len(units)) <= share)[units]
 
 
 def _capped(units: Ints, cap: int) -> Ints:
@@ -60,7 +59,7 @@ class Gate:
     def __cells(self, column: str) -> tuple[Ints, Cells]:
         if self.__last is None or self.__last[0] != column:
             series = self.__source.frame[column].take(self.__kept)
-            self.__last = (column, *read_cells(series, missing_text(self.__source.format, column)))
+            self.__last = (column, *read_cells(series))
         return self.__last[1:]
 
     def rows(self, rho: float) -> float:
@@ -118,10 +117,19 @@ class Marginal:
     columns: tuple[int, ...]
     groups: tuple[Ints, ...]
     """For each of the columns, the group of each level."""
+    shape: tuple[int, ...]
 
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return tuple(int(each.max()) + 1 for each in self.groups)
+
+class Errors:
+    """Secret scores, of which one row moves each by at most its weight."""
+
+    def __init__(self, mechanisms: Mechanisms, scores: Floats, weights: Floats) -> None:
+        self.__mechanisms, self.__scores, self.__weights = mechanisms, scores, weights
+
+    def worst(self, among: Mask, rho: float) -> int:
+        """Choose one with a high score, by the exponential mechanism."""
+        scores, weight = self.__scores[among], float(self.__weights[among].max())
+        return int(np.flatnonzero(among)[self.__mechanisms.best("choice of marginals", scores, weight, rho)])
 
 
 class EncodedGate:
@@ -145,20 +153,13 @@ class EncodedGate:
         purpose = "one-way counts" if len(names) == 1 else "joint counts"
         return self.mechanisms.counts(purpose, names, self.__counts(marginal), rho).reshape(marginal.shape)
 
-    def worst(
-        self,
-        marginals: Sequence[Marginal],
-        estimates: Iterator[Floats],
-        weights: Floats,
-        penalties: Floats,
-        count: int,
-        rho: float,
-    ) -> list[int]:
-        """Choose marginals by weight * (L1 error of the estimate - penalty), with the exponential mechanism."""
+    def errors(
+        self, marginals: Sequence[Marginal], estimates: Iterator[Floats], weights: Floats, penalties: Floats
+    ) -> "Errors":
+        """Score some estimates by weight * (L1 error - penalty). The scores stay behind the gate."""
         pairs = zip(marginals, estimates, strict=True)
         errors = np.array([np.abs(self.__counts(marginal) - estimate.ravel()).sum() for marginal, estimate in pairs])
-        scores = weights * (errors - penalties)
-        return self.mechanisms.best("choice of marginals", scores, float(np.abs(weights).max()), count, rho)
+        return Errors(self.mechanisms, weights * (errors - penalties), np.abs(weights))
 
     def steps(
         self,

@@ -1,14 +1,17 @@
 """What the user asks for, and what a release can then claim."""
 
+import math
 import numbers
 import os
 from dataclasses import dataclass
+from decimal import ROUND_CEILING, Context
 from pathlib import Path
 from typing import Self
 
-from tabveil.errors import InputError
+from tabveil.errors import InputError, OutputError
 from tabveil.privacy.accounting import Charge
 from tabveil.privacy.ledger import Ledger
+from tabveil.privacy.libraries import check_installed
 from tabveil.stored import Frozen
 
 DELTA = 1e-6
@@ -41,6 +44,7 @@ class Budget:
         ledger: str | os.PathLike[str] | None = None,
         total_epsilon: float | None = None,
         total_delta: float | None = None,
+        train_rows: int | None = None,
     ) -> Self | None:
         """Check the options, and that the ledger has room. None means that no guarantee is asked for."""
         for option, value, needed, present in (
@@ -55,6 +59,10 @@ class Budget:
                 raise InputError(f"{option} has no effect without {needed}. Add {needed}, or leave {option} out.")
         if epsilon is None:
             return None
+        if train_rows is not None:
+            raise InputError(
+                "Under --epsilon every row is used, since a sample would depend on all. Drop --train-rows."
+            )
         epsilon = check_range("--epsilon", epsilon, _EPSILONS, "Smaller is more private, and 1 is usual.")
         advice = "Keep it well below one over the number of people; 1e-6 is usual."
         delta = check_range("--delta", DELTA if delta is None else delta, _DELTAS, advice)
@@ -67,9 +75,15 @@ class Budget:
             check_range("--total-delta", total_delta, (_DELTAS[0], 0.01), "It limits all releases together.")
         book = None if ledger is None else Ledger(Path(ledger).expanduser().resolve(), total_epsilon, total_delta)
         budget = cls(epsilon, delta, None if unit is None else str(unit), int(cap), book)
+        check_installed()
         if book:
             book.check(epsilon, delta, budget.unit)
         return budget
+
+    def check_outputs(self, *outputs: Path) -> None:
+        for output in outputs:
+            if self.ledger and self.ledger.path.is_relative_to(output.resolve()):
+                raise OutputError(f"Writing {output} would replace the ledger. Keep the ledger somewhere else.")
 
 
 class Guarantee(Frozen):
@@ -85,6 +99,8 @@ class Guarantee(Frozen):
     rho: float
     """The whole budget, in the currency of the charges."""
     order: float
+    spent_epsilon: float
+    """The charges, added up afresh. It is a check on the account, and not a tighter guarantee."""
     charges: tuple[Charge, ...]
     declared: tuple[str, ...]
     """The columns whose entries in the schema were taken as public."""
@@ -96,6 +112,30 @@ class Guarantee(Frozen):
         return f"formal (ε = {self.epsilon:g}, δ = {self.delta:g})"
 
     @property
-    def delta_is_large(self) -> bool:
-        """Say whether delta may exceed one over the number of units."""
-        return self.delta * self.rows > 1
+    def factor(self) -> str:
+        """Give e to the epsilon, rounded up to three digits."""
+        return f"{Context(3, ROUND_CEILING).create_decimal(math.exp(self.epsilon)):g}"
+
+    def most_found(self, false_alarms: float) -> float:
+        """Give the highest true positive rate that a membership attack can have."""
+        return min(1.0, math.exp(self.epsilon) * false_alarms + self.delta)
+
+    def by_purpose(self) -> dict[str, list[Charge]]:
+        purposes = dict.fromkeys(charge.purpose for charge in self.charges)
+        return {purpose: [charge for charge in self.charges if charge.purpose == purpose] for purpose in purposes}
+
+    def warnings(self) -> list[str]:
+        large = (
+            "Delta is above one over the number of rows, so it allows a row to be exposed. Choose a smaller --delta."
+        )
+        return [large] * (self.delta * self.rows > 1)
+
+    def notes(self) -> list[str]:
+        notes = self.warnings()
+        if self.thresholds:
+            names = ", ".join(map(repr, list(self.thresholds)[:8])) + " and others" * (len(self.thresholds) > 8)
+            notes.append(
+                f"Categories with fewer than about {max(self.thresholds.values()):,} rows were lost, if there were "
+                f"any, in {names}. A schema that lists a column's `categories` keeps them all."
+            )
+        return notes

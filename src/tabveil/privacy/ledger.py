@@ -15,7 +15,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from tabveil.errors import InputError, OutputError
+from tabveil.errors import InputError
 from tabveil.files import check_file, staged_file
 from tabveil.privacy.accounting import Charge
 from tabveil.privacy.libraries import library
@@ -109,11 +109,6 @@ class Ledger:
                 + " from an earlier model, which is free."
             )
         return book
-
-    def check_outside(self, outputs: Iterable[Path]) -> None:
-        for output in outputs:
-            if self.path.is_relative_to(output.resolve()):
-                raise OutputError(f"Writing {output} would replace the ledger. Keep the ledger somewhere else.")
 
     @contextmanager
     def booked(

@@ -95,14 +95,13 @@ class Mechanisms:
         found = release({str(index): counts[value] for index, value in enumerate(values)})
         return dict(sorted((values[int(index)], count) for index, count in found.items()))
 
-    def best(self, purpose: str, scores: Floats, per_row: float, count: int, rho: float) -> list[int]:
-        """Release the positions of `count` high scores, best first. One row moves a score by at most `per_row`."""
+    def best(self, purpose: str, scores: Floats, per_row: float, rho: float) -> int:
+        """Release the position of a high score. One row moves a score by at most `per_row`."""
         make, domains, metrics = _opendp()
-        sensitivity = float(per_row * self.rows_per_unit) * (1 + 1e-6)  # The scores are sums of floats.
-        scale = sensitivity * math.sqrt(count / (2 * rho))
+        sensitivity = per_row * self.rows_per_unit * (1 + 1e-4)  # The scores are sums of floats, with their errors.
+        scale = sensitivity / math.sqrt(2 * rho)
         space = domains.vector_domain(domains.atom_domain(T=float, nan=False)), metrics.linf_distance(T=float)
-        measure = library("opendp.measures").zero_concentrated_divergence()
-        release = make.make_noisy_top_k(*space, measure, k=count, scale=scale)
-        cost, parameters = release.map(sensitivity), {"scale": scale, "chosen": count, "candidates": len(scores)}
+        release = make.make_noisy_max(*space, library("opendp.measures").zero_concentrated_divergence(), scale=scale)
+        cost, parameters = release.map(sensitivity), {"scale": scale, "candidates": len(scores)}
         self.account.charge(Charge(purpose=purpose, mechanism="exponential", parameters=parameters, rho=cost))
-        return [int(position) for position in release(scores.astype(np.float64))]
+        return int(release(scores.astype(np.float64)))

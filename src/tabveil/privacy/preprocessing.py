@@ -9,7 +9,7 @@ from tabveil.columns import Encoding, Schema
 from tabveil.columns.kinds.identifier import Identifier
 from tabveil.errors import InputError, unknown
 from tabveil.files import Format, Source
-from tabveil.privacy.accounting import Account
+from tabveil.privacy.accounting import Account, epsilon_of
 from tabveil.privacy.buying import Bought, Buyer
 from tabveil.privacy.declarations import declared_kinds
 from tabveil.privacy.dialect import check_format, public_format
@@ -22,6 +22,7 @@ from tabveil.workers import Workers
 QUESTION_SHARE = 0.07
 """The price of one question about each column, as a share of the budget. A text takes two, a number about four and a
 date at most eight."""
+MAX_COLUMNS = 500
 _LEAST_SIGMAS = 10
 """With fewer rows than this many standard deviations of noise, not even two equal classes would be found."""
 
@@ -49,6 +50,7 @@ class Prepared:
             rows=self.table.rows,
             rho=account.rho,
             order=account.order,
+            spent_epsilon=epsilon_of(account.charges, account.delta - account.threshold_delta),
             charges=tuple(account.charges),
             declared=self.declared,
             thresholds=self.thresholds,
@@ -61,6 +63,11 @@ def prepare(
 ) -> Iterator[Prepared]:
     """Book the release in the ledger, and buy the encoding. The generator spends the rest within the block."""
     check_format(source.format)
+    if len(source.frame.columns) > MAX_COLUMNS:
+        raise InputError(
+            f"The table has {len(source.frame.columns):,} columns, and under --epsilon the limit is {MAX_COLUMNS}. "
+            "They all share one budget, so keep those that the analysis needs."
+        )
     declared = declared_kinds(schema)
     for name in schema.columns:
         if name not in source.frame.columns:

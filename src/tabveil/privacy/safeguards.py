@@ -1,0 +1,50 @@
+"""What was done to protect a release, as plain data for its report."""
+
+import numpy as np
+import pandas as pd
+
+from tabveil.columns import Encoding
+from tabveil.columns.kinds.category import CategoryCodec
+from tabveil.privacy.cells import Cells, read_cells
+from tabveil.privacy.guarantee import Guarantee
+from tabveil.privacy.perturbation import Perturbation
+from tabveil.stored import Frozen
+
+
+class Lost(Frozen):
+    """The categories of one column that declaring it would have kept. The counts are exact, and so private."""
+
+    column: str
+    categories: int
+    rows: int
+
+
+class Change(Frozen):
+    """One column before and after perturbation. Higher is better, and None could not be measured."""
+
+    column: str
+    fidelity: tuple[float | None, float | None]
+    protection: tuple[float | None, float | None]
+
+
+class Safeguards(Frozen):
+    formal: Guarantee | None = None
+    lost: tuple[Lost, ...] = ()
+    perturbation: Perturbation | None = None
+    perturbed: tuple[str, ...] = ()
+    changes: tuple[Change, ...] = ()
+
+
+def lost_categories(real: pd.DataFrame, encoding: Encoding, guarantee: Guarantee, min_count: int) -> tuple[Lost, ...]:
+    """Compare bought categories with the real ones, for the custodian. Nothing that is shared may depend on this."""
+    found = []
+    for own in encoding.columns:
+        if own.name in guarantee.thresholds:
+            codes, cells = read_cells(real[own.name])
+            kept = Cells.of(own.codec.levels if isinstance(own.codec, CategoryCodec) else ()).texts.to_pylist()
+            lost = ((cells.among(kept) < 0) & ~cells.are_missing())[codes]
+            counts = np.bincount(np.asarray(cells.texts.dictionary_encode().indices)[codes[lost]])
+            counts = counts[counts >= min_count]  # Rarer ones are names and slips more often than categories.
+            if len(counts):
+                found.append(Lost(column=own.name, categories=len(counts), rows=int(counts.sum())))
+    return tuple(found)
