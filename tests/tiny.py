@@ -1,7 +1,7 @@
 """Settings that make each neural generator small enough to train in a test."""
 
 _ALL = {"preset": "cpu", "batch_size": 100, "layers": "32,32"}
-_GAN = _ALL | {"latent": 8, "critic_layers": "32,32"}
+_GAN = _ALL | {"latent": 8, "critic_layers": "32,32", "learning_rate": 0.003}
 _DIFFUSION = _ALL | {"embedding": 32, "diffusion_steps": 10, "learning_rate": 0.01}
 
 NEURAL = {

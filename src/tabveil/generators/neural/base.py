@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import numpy as np
 import pydantic
@@ -16,9 +16,9 @@ from tabveil.generators.base import Fitted
 from tabveil.generators.neural.blocks import Layout, Rows
 from tabveil.generators.neural.checkpoint import Checkpoint
 from tabveil.generators.neural.devices import computing, find_device
-from tabveil.generators.neural.encoding import Encoder, Recipe, scales
+from tabveil.generators.neural.encoding import Encoder, Mixture, Recipe, scales
 from tabveil.generators.neural.noise import Noise
-from tabveil.generators.neural.settings import Settings
+from tabveil.generators.neural.settings import Settings, Width
 from tabveil.generators.neural.trainer import Trainer
 from tabveil.seeds import stream
 from tabveil.stored import Array
@@ -47,6 +47,11 @@ class Trained:
     network: Annotated[Any, pydantic.Field(exclude=True)] = None
     """Built from the weights by `Neural.restore`. None if no column varies."""
 
+    @classmethod
+    def of(cls, encoder: Encoder, network: Network) -> Self:
+        network.zero_grad()
+        return cls(encoder, {name: each.cpu().numpy() for name, each in network.state_dict().items()}, network.eval())
+
     def sample(self, fields: Sequence[Field], rows: int, rng: np.random.Generator) -> list[Array]:
         if self.network is None:
             return self.encoder.decode(Rows(torch.empty(rows, 0), torch.empty(rows, 0)), fields)
@@ -69,7 +74,7 @@ class Neural(Settings):
 
     def recipe(self) -> Recipe:
         """Say how numbers are encoded. This is the biobank paper's Algorithm 4."""
-        return Recipe(lambda _, column: scales.quantile(column), self.fill, self.flag_above)
+        return Recipe(scales.quantile, self.fill, self.flag_above)
 
     def fit(self, table: Table, seed: int, workers: Workers) -> Trained:
         checkpoint = Checkpoint(self.checkpoint, table, self, seed) if self.checkpoint else None
@@ -78,15 +83,15 @@ class Neural(Settings):
         if not encoder.layout.width:
             return Trained(encoder, {})
         with computing(workers.jobs), torch.enable_grad():
-            network = self._untrained(encoder.layout, trainer.noise("weights"))
+            network = self.untrained(encoder.layout, trainer.noise("weights"))
             network.learn(encoder.encode(table.arrays, stream(seed, "encode"), trainer.device), table, trainer)
-        return _kept(encoder, network)
+        return Trained.of(encoder, network)
 
     def restore(self, fitted: Fitted) -> Trained:
         assert isinstance(fitted, Trained)
         if not fitted.encoder.layout.width:
             return fitted
-        network = self._untrained(fitted.encoder.layout, Noise(stream(0, "weights"), find_device(self.device)))
+        network = self.untrained(fitted.encoder.layout, Noise(stream(0, "weights"), find_device(self.device)))
         weights = {name: torch.tensor(array) for name, array in fitted.weights.items()}
         for name, buffer in network.named_buffers():
             if name in weights:  # The table of conditions is as long as the data made it.
@@ -97,7 +102,7 @@ class Neural(Settings):
             raise ValueError("The weights do not fit the settings.") from None
         return replace(fitted, network=network.eval())
 
-    def _untrained(self, layout: Layout, noise: Noise) -> Network:
+    def untrained(self, layout: Layout, noise: Noise) -> Network:
         if layout.width > MAX_WIDTH:
             raise InputError(
                 f"Encoded, a row has {layout.width:,} cells, and {self.name} takes up to {MAX_WIDTH:,}. "
@@ -106,7 +111,12 @@ class Neural(Settings):
         return self.build(layout, noise).to(noise.device)
 
 
-def _kept(encoder: Encoder, network: Network) -> Trained:
-    network.zero_grad()
-    weights = {name: value.cpu().numpy() for name, value in network.state_dict().items()}
-    return Trained(encoder, weights, network.eval())
+class ByModes(Neural):
+    """A generator that splits each number by mode, and draws its rows from latent noise."""
+
+    latent: Width
+    quantiles: bool = False
+
+    def recipe(self) -> Recipe:
+        recipe = replace(super().recipe(), mixture=Mixture())
+        return recipe if self.quantiles else replace(recipe, scale=scales.linear)

@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
 
+from tabveil.errors import unknown
 from tabveil.generators.base import Generator
 from tabveil.generators.neural.devices import find_device
 from tabveil.generators.neural.encoding import Fill
@@ -13,6 +14,11 @@ from tabveil.generators.neural.losses import Form, Matching
 
 def _split(value: object) -> object:
     return str(value).split(",") if isinstance(value, str | int) else value
+
+
+def is_formal(info: ValidationInfo) -> bool:
+    """Say whether the registry is choosing a generator to train under a guarantee."""
+    return bool(info.context and info.context["is_formal"])
 
 
 Width = Annotated[int, Field(ge=1, le=8192)]
@@ -29,7 +35,7 @@ class Settings(Generator):
     model_config = ConfigDict(allow_inf_nan=False)
     presets: ClassVar[dict[str, Preset]]
 
-    preset: Literal["paper", "cpu"]
+    preset: str
     epochs: Count | None = None
     steps: Count | None = None
     max_minutes: float | None = Field(None, gt=0)
@@ -51,11 +57,14 @@ class Settings(Generator):
 
     @model_validator(mode="before")
     @classmethod
-    def _fill_from_preset(cls, given: dict[str, Any]) -> dict[str, Any]:
-        if "preset" not in given:
+    def _fill_from_preset(cls, given: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
+        if is_formal(info):
+            given = {"preset": "private", **given}
+        elif "preset" not in given:
             has_gpu = given.get("device") != "cpu" and find_device("auto").type != "cpu"
             given = {"preset": "paper" if has_gpu else "cpu", **given}
-        preset = cls.presets.get(str(given["preset"]), {})
+        if (preset := cls.presets.get(str(given["preset"]))) is None:
+            raise ValueError(unknown("preset", given["preset"], cls.presets))
         if given.get("epochs") is not None or given.get("steps") is not None:
             return preset | {"epochs": None, "steps": None} | given
         return preset | {key: value for key, value in given.items() if key not in ("epochs", "steps")}

@@ -1,45 +1,42 @@
 """TVAE: Xu, Skoularidou, Cuesta-Infante and Veeramachaneni, "Modeling Tabular Data using Conditional GAN", 2019."""
 
-from dataclasses import replace
 from typing import Literal
 
 import torch
 from torch import Tensor, nn
 
 from tabveil.columns import Table
-from tabveil.generators.neural.base import Network, Neural
+from tabveil.generators.neural.base import Network
 from tabveil.generators.neural.blocks import Blocks, Layout, Rows
-from tabveil.generators.neural.encoding import Recipe, scales
-from tabveil.generators.neural.encoding.modes import Mixture
 from tabveil.generators.neural.layers import MLP, Linear, reparameterise
 from tabveil.generators.neural.noise import Noise
-from tabveil.generators.neural.settings import Width
-from tabveil.generators.neural.stages import Descent
+from tabveil.generators.neural.private import Private, Purse
+from tabveil.generators.neural.stages import Descent, Stage
 from tabveil.generators.neural.trainer import Trainer
 
 _SD_RANGE = (0.01, 1.0)
 
 
-class TVAE(Neural):
+class TVAE(Private):
     name = "tvae"
     summary = "TVAE, a variational autoencoder"
     presets = {
         "paper": {"epochs": 300, "batch_size": 500, "learning_rate": 1e-3, "weight_decay": 1e-5}
         | {"layers": (128, 128), "latent": 128, "quantiles": False, "categories": "argmax"},
-        "cpu": {"epochs": 300, "steps": 8000, "batch_size": 256, "learning_rate": 3e-3, "weight_decay": 1e-5}
+        "cpu": {"epochs": 300, "steps": 5000, "batch_size": 256, "learning_rate": 3e-3, "weight_decay": 1e-5}
         | {"layers": (128, 128), "latent": 32, "quantiles": True, "categories": "softmax", "schedule": "linear"},
+        "private": {"steps": 1500, "batch_size": 500, "learning_rate": 1e-2}
+        | {"layers": (64,), "latent": 16, "quantiles": True, "categories": "softmax", "schedule": "linear"},
     }
 
-    latent: Width
-    quantiles: bool
     categories: Literal["argmax", "softmax"]
-
-    def recipe(self) -> Recipe:
-        recipe = replace(super().recipe(), mixture=Mixture())
-        return recipe if self.quantiles else replace(recipe, scale=lambda _, column: scales.linear(column))
 
     def build(self, layout: Layout, noise: Noise) -> "Decoder":
         return Decoder(self, layout, noise)
+
+    def learn_privately(self, network: Network, purse: Purse, trainer: Trainer) -> None:
+        assert isinstance(network, Decoder)
+        trainer.run("Training", _PrivateTraining(Autoencoder(network, trainer.noise("encoder")), purse))
 
 
 class Decoder(Network):
@@ -102,3 +99,17 @@ class _Training(Descent):
         loss = super().step(step, done, noise)
         self.trained.constrain()
         return loss
+
+
+class _PrivateTraining(Stage):
+    trained: Autoencoder
+
+    def __init__(self, network: Autoencoder, purse: Purse) -> None:
+        super().__init__(network, network.decoder.settings, purse.per_epoch)
+        self.steps = purse.buy_training()
+        self.adam(network)
+
+    def step(self, step: int, done: float, noise: Noise) -> Tensor:
+        self.steps.descend(self.optimisers[0], self.trained, lambda rows, secret: self.trained(rows, secret)[0])
+        self.trained.constrain()
+        return torch.zeros(())  # The real rows' loss is not paid for.

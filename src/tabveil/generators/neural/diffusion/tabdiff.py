@@ -32,7 +32,7 @@ class TabDiff(Tokenised):
         # A decay of 0.997 an epoch remembers the last 1/24 of 8,000 epochs.
         "paper": {"epochs": 8000, "batch_size": 4096, "learning_rate": 1e-3, "average": 1 / 24}
         | {"embedding": 1024, "layers": (2048, 2048, 1024), "diffusion_steps": 50},
-        "cpu": {"epochs": 500, "steps": 12_000, "batch_size": 256, "learning_rate": 4e-3, "schedule": "linear"}
+        "cpu": {"epochs": 500, "steps": 6000, "batch_size": 256, "learning_rate": 4e-3, "schedule": "linear"}
         | {"embedding": 128, "layers": (256, 256, 128), "diffusion_steps": 25}
         | {"transformer_depth": 1, "transformer_width": 16},
     }

@@ -1,7 +1,8 @@
 """Between a `Table` and a network's `Rows`. Whatever is stored derives from `Distribution`s, not from real values."""
 
 from tabveil.generators.neural.encoding.encoder import Encoder
+from tabveil.generators.neural.encoding.modes import Mixture
 from tabveil.generators.neural.encoding.numbers import Fill, Recipe
 from tabveil.generators.neural.encoding.scales import Family
 
-__all__ = ["Encoder", "Family", "Fill", "Recipe"]
+__all__ = ["Encoder", "Family", "Fill", "Mixture", "Recipe"]

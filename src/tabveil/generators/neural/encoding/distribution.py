@@ -34,8 +34,12 @@ class Distribution:
         mass = np.column_stack([below + rare, up_to + rare]).ravel()
         return cls(points.repeat(2), mass / mass[-1], float(known.sum()), float((~known).sum()))
 
-    def quantile(self, shares: Floats | float) -> Floats:
+    def quantile(self, shares: Floats) -> Floats:
         return np.asarray(np.interp(shares, self.shares, self.values))
+
+    @property
+    def median(self) -> float:
+        return float((self.quantile(np.nextafter(0.5, [0.0, 1.0])) / 2).sum())
 
     def stand_in(self) -> Floats:
         """Give evenly spaced quantiles, which a model can be fitted to in place of the column."""

@@ -34,34 +34,17 @@ class Encoder:
 
     @classmethod
     def learn(cls, table: Table, recipe: Recipe, seed: int, workers: Workers) -> Self:
-        def summarise(column: int) -> Distribution | Array:
-            array = table.arrays[column]
-            is_number = isinstance(table.fields[column], Numbers)
-            return Distribution.learn(array, table.units, table.min_count) if is_number else np.bincount(array)
-
-        with workers.step("Transforming"):
-            summaries = [summarise(column) for column in range(len(table.fields))]
-            return cls.of(table.fields, summaries, table.target, recipe, seed)
-
-    @classmethod
-    def of(
-        cls,
-        fields: Sequence[Field],
-        summaries: Sequence[Distribution | Array],
-        target: str | None,
-        recipe: Recipe,
-        seed: int,
-    ) -> Self:
-        """Build an encoding from each number's distribution and each category's counts."""
         numbers: dict[int, NumberCoder] = {}
         levels: dict[int, Ints] = {}
-        for column, (field, summary) in enumerate(zip(fields, summaries, strict=True)):
-            if isinstance(summary, Distribution):
-                assert isinstance(field, Numbers)
-                numbers[column] = NumberCoder.learn(field, summary, recipe, stream(seed, "modes", column))
+        for column, (field, array) in enumerate(zip(table.fields, table.arrays, strict=True)):
+            workers.progress("Transforming", column, len(table.fields))
+            if isinstance(field, Numbers):
+                distribution = Distribution.learn(array, table.units, table.min_count)
+                numbers[column] = NumberCoder.learn(distribution, recipe, stream(seed, "modes", column))
             else:
-                levels[column] = np.argsort(-summary, kind="stable")[: max(1, np.count_nonzero(summary))]
-        own = [column for column, field in enumerate(fields) if field.source == target]
+                counts = np.bincount(array)
+                levels[column] = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+        own = [column for column, field in enumerate(table.fields) if field.source == table.target]
         return cls(numbers, levels, own[0] if len(own) == 1 else None)
 
     @cached_property

@@ -6,7 +6,6 @@ from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
-from tabveil.columns import Numbers
 from tabveil.generators.neural.encoding.distribution import Distribution
 from tabveil.generators.neural.encoding.modes import Mixture, Modes
 from tabveil.generators.neural.encoding.scales import Scale
@@ -19,7 +18,7 @@ Fill = Literal["median", "minus_one"]
 class Recipe:
     """What a generator wants done to numbers."""
 
-    scale: Callable[[Numbers, Distribution], Scale]
+    scale: Callable[[Distribution], Scale]
     fill: Fill = "median"
     flag_above: float = 0.0
     mixture: Mixture | None = None
@@ -49,10 +48,10 @@ class NumberCoder:
     """The values, NaN among them, that have slots after the modes'."""
 
     @classmethod
-    def learn(cls, field: Numbers, column: Distribution, recipe: Recipe, rng: np.random.Generator) -> Self:
+    def learn(cls, column: Distribution, recipe: Recipe, rng: np.random.Generator) -> Self:
         if not len(column.values):
             return cls(None, 0.0, False, None, None, np.empty(0))
-        filler, floor = float(column.quantile(0.5)), None
+        filler, floor = column.median, None
         if column.gaps and recipe.fill == "minus_one":
             floor = float(column.values[0])
             filler = min(-1.0, 2 * floor)  # Always below the real values, so that a real −1 is not taken for a gap.
@@ -60,7 +59,7 @@ class NumberCoder:
         has_flag = column.gaps > recipe.flag_above * (column.rows + column.gaps)
         if column.values[0] == column.values[-1]:
             return cls(Scale(column.values[:1], np.zeros(1)), filler, has_flag, floor, None, np.empty(0))
-        scale, modes, specials = recipe.scale(field, column), None, np.empty(0)
+        scale, modes, specials = recipe.scale(column), None, np.empty(0)
         if recipe.mixture:
             sample = column.stand_in()
             if recipe.mixed_above is not None:

@@ -1,6 +1,7 @@
 """Increasing maps from a column's values to the numbers that a network learns."""
 
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
@@ -63,22 +64,26 @@ def parametric(column: Distribution, family: Family) -> Scale:
     sample = span.forward(column.stand_in())
     grid = np.union1d(_GRID, np.quantile(sample, _GRID))
     for each in (family, "normal"):
-        with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-            shares = _fitted_shares(each, sample, grid)
-        if np.isfinite(shares).all() and np.ptp(shares) > 0.5:
-            # The added slope keeps the map invertible where the fitted function is flat.
-            return Scale(span.inverse(grid), ndtri(shares.clip(_LEAST_SHARE, 1 - _LEAST_SHARE)) + grid / 1000)
+        with suppress(stats.FitError), warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+            shares = _fitted_shares(each, sample, grid).clip(_LEAST_SHARE, 1 - _LEAST_SHARE)
+            if np.isfinite(shares).all() and np.ptp(shares) > 0.5:
+                # The added slope keeps the map invertible where the fitted function is flat.
+                return Scale(span.inverse(grid), ndtri(shares) + grid / 1000)
     return span
 
 
 def _fitted_shares(family: Family, sample: Floats, grid: Floats) -> Floats:
-    """Fit a family to values in [0, 1] by its moments, and give its distribution function on the grid."""
+    """Fit a family to values in [0, 1] and give its distribution function on the grid.
+
+    The fit is by moments. For beta, whose ends are free, they only start a search for the likeliest parameters.
+    """
     mean, sd, margin = sample.mean(), sample.std(), 1 / len(sample)
     match family:
         case "beta":
             mean, sd = (mean + margin) / (1 + 2 * margin), sd / (1 + 2 * margin)
             size = mean * (1 - mean) / sd**2 - 1
-            shares = stats.beta.cdf(grid, mean * size, (1 - mean) * size, -margin, 1 + 2 * margin)
+            found = stats.beta.fit(sample[2::4], mean * size, (1 - mean) * size, loc=-margin, scale=1 + 2 * margin)
+            shares = stats.beta.cdf(grid, *found)
         case "gamma":
             shares = stats.gamma.cdf(grid, ((mean + margin) / sd) ** 2, -margin, sd**2 / (mean + margin))
         case "truncated_normal":

@@ -1,33 +1,21 @@
 """What the four GANs share: conditions in, activated rows out, and real rows to hold them against."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from tabveil.generators.neural.base import Network, Neural
+from tabveil.generators.neural.base import Network
 from tabveil.generators.neural.blocks import Blocks, Layout, Rows
-from tabveil.generators.neural.encoding import Recipe, scales
-from tabveil.generators.neural.encoding.modes import Mixture
 from tabveil.generators.neural.gan.conditions import Conditions, Partners
 from tabveil.generators.neural.losses import Statistics
 from tabveil.generators.neural.noise import Noise
-from tabveil.generators.neural.settings import Width
+from tabveil.generators.neural.settings import Settings
 from tabveil.generators.neural.stages import Stage
 
 BETAS = (0.5, 0.9)
 _TEMPERATURE = 0.2
 _STATISTICS_ROWS = 16_384
-
-
-class Adversarial(Neural):
-    latent: Width
-    quantiles: bool = False
-
-    def recipe(self) -> Recipe:
-        recipe = replace(super().recipe(), mixture=Mixture())
-        return recipe if self.quantiles else replace(recipe, scale=lambda _, column: scales.linear(column))
 
 
 class Fake(NamedTuple):
@@ -62,7 +50,7 @@ class Forger(Network):
 class Game(Stage):
     trained: Forger
 
-    def __init__(self, forger: Forger, settings: Adversarial, rows: Rows, noise: Noise) -> None:
+    def __init__(self, forger: Forger, settings: Settings, rows: Rows, noise: Noise) -> None:
         super().__init__(forger, settings, max(1, rows.size // settings.batch_size))
         self.rows, self.partners = rows, Partners(forger.conditions, rows.codes)
         # Single conditions oversample rare levels, so their batches cannot be held against the whole table.

@@ -1,5 +1,6 @@
 """Condition vectors. A condition is a few cells, each a level of one block, that a generated row should have."""
 
+import math
 from itertools import combinations
 
 import numpy as np
@@ -10,11 +11,15 @@ from torch.nn import functional as F
 from tabveil.columns import Table
 from tabveil.columns.table import count_holders
 from tabveil.errors import InputError
-from tabveil.generators.neural.blocks import Blocks
+from tabveil.generators.neural.blocks import Blocks, Rows
 from tabveil.generators.neural.noise import Noise
+from tabveil.generators.neural.private import Purse
 
 MAX_PAIRS = 4096
 """Of more pairs of columns than this, a random choice is counted."""
+_PAIRS_SHARE = 0.2
+_CLEAR = 3.0
+"""A noisy count is kept if it is this many deviations of its noise above zero."""
 
 
 class Conditions(nn.Module):
@@ -31,16 +36,37 @@ class Conditions(nn.Module):
         self.register_buffer("counts", torch.ones(1))
 
     def count(self, codes: Tensor, table: Table, rng: np.random.Generator) -> None:
-        cells = self.cells_of(codes)
         if self.size == 1:
-            self.follow(cells.flatten().bincount(minlength=self.blocks.width))
+            self._count_singles(codes)
         elif self.size == 2:
-            pairs, counts = _common_pairs(cells.cpu().numpy(), self.blocks.width, table, rng)
+            pairs, counts = _common_pairs(self.cells_of(codes).cpu().numpy(), self.blocks.width, table, rng)
             self.cells, self.counts = pairs.to(codes.device), counts.to(codes.device)
 
-    def follow(self, counts: Tensor) -> None:
-        """Take each cell's count as the frequency of a single condition."""
-        self.cells, self.counts = torch.arange(len(counts), device=counts.device)[:, None], counts.float()
+    def count_privately(self, purse: Purse, noise: Noise) -> None:
+        """Single levels were counted with the encoding. Pairs cost more; if noise hides all, they are independent."""
+        if self.size == 1:
+            self._count_singles(purse.stand_in.codes)
+        elif self.size == 2:
+            steps, bound = (
+                purse.buy_count("Counting pairs of levels", _PAIRS_SHARE),
+                math.comb(len(self.blocks), 2) ** 0.5,
+            )
+            is_pair = self.blocks.owner[:, None] < self.blocks.owner
+
+            def together(rows: Rows) -> Tensor:
+                one_hots = self.blocks.mark(self.cells_of(rows.codes)).double()
+                return (one_hots.T @ one_hots)[is_pair]
+
+            counts = steps.count(together, bound)
+            clear = counts > _CLEAR * bound * steps.noise_multiplier
+            self.cells, self.counts = is_pair.nonzero()[clear], counts[clear]
+            if not clear.any():
+                self.cells, counts = torch.unique(self.read(purse.stand_in.codes, noise), return_counts=True, dim=0)
+                self.counts = counts.float()
+
+    def _count_singles(self, codes: Tensor) -> None:
+        self.counts = self.cells_of(codes).flatten().bincount(minlength=self.blocks.width).float()
+        self.cells = torch.arange(self.blocks.width, device=codes.device)[:, None]
 
     def cells_of(self, codes: Tensor) -> Tensor:
         return codes[:, : len(self.blocks)] + self.blocks.starts

@@ -10,10 +10,10 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from tabveil.columns import Table
+from tabveil.generators.neural.base import ByModes
 from tabveil.generators.neural.blocks import Layout, Rows
-from tabveil.generators.neural.encoding import Recipe, scales
-from tabveil.generators.neural.encoding.modes import Mixture
-from tabveil.generators.neural.gan.adversarial import BETAS, Adversarial, Forger, Game
+from tabveil.generators.neural.encoding import Mixture, Recipe, scales
+from tabveil.generators.neural.gan.adversarial import BETAS, Forger, Game
 from tabveil.generators.neural.gan.conditions import Conditions
 from tabveil.generators.neural.layers import LeakyMLP, Linear
 from tabveil.generators.neural.noise import Noise
@@ -24,13 +24,13 @@ from tabveil.seeds import stream
 _LEAST_CHANCE = 1e-4
 
 
-class CTABGAN(Adversarial):
+class CTABGAN(ByModes):
     name = "ctabgan"
     summary = "CTAB-GAN, a convolutional generative adversarial network"
     presets = {
         "paper": {"epochs": 150, "batch_size": 500, "learning_rate": 2e-4, "weight_decay": 1e-5}
         | {"layers": (256,) * 4, "latent": 100, "channels": 64},
-        "cpu": {"epochs": 1000, "steps": 3000, "batch_size": 128, "learning_rate": 1e-3, "weight_decay": 1e-5}
+        "cpu": {"epochs": 1000, "steps": 1500, "batch_size": 128, "learning_rate": 1e-3, "weight_decay": 1e-5}
         | {"layers": (64, 64), "latent": 32, "channels": 16, "average": 0.05},
     }
 
@@ -39,7 +39,7 @@ class CTABGAN(Adversarial):
 
     def recipe(self) -> Recipe:
         recipe = replace(super().recipe(), mixture=Mixture(must_lead=True), mixed_above=self.mixed_above)
-        return recipe if self.quantiles else replace(recipe, scale=lambda _, column: scales.logarithmic(column))
+        return recipe if self.quantiles else replace(recipe, scale=scales.logarithmic)
 
     def build(self, layout: Layout, noise: Noise) -> "SquareForger":
         return SquareForger(self, layout, noise)

@@ -1,6 +1,7 @@
 """CTGAN (Xu et al., "Modeling Tabular Data using Conditional GAN", 2019), and the two that share its networks."""
 
 from dataclasses import replace
+from functools import partial
 from typing import ClassVar
 
 import torch
@@ -8,30 +9,36 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from tabveil.columns import Table
+from tabveil.generators.neural.base import Network
 from tabveil.generators.neural.blocks import Layout, Rows
-from tabveil.generators.neural.encoding import Family, Recipe, scales
-from tabveil.generators.neural.encoding.modes import Mixture
-from tabveil.generators.neural.gan.adversarial import BETAS, Adversarial, Forger, Game
+from tabveil.generators.neural.encoding import Family, Mixture, Recipe, scales
+from tabveil.generators.neural.gan.adversarial import BETAS, Forger, Game
 from tabveil.generators.neural.gan.conditions import Conditions
 from tabveil.generators.neural.layers import LeakyMLP, Linear
 from tabveil.generators.neural.noise import Noise
+from tabveil.generators.neural.private import Private, Purse
 from tabveil.generators.neural.settings import Widths
-from tabveil.generators.neural.stages import descend
+from tabveil.generators.neural.stages import Stage, descend
 from tabveil.generators.neural.trainer import Trainer
 from tabveil.seeds import stream
 
 _PENALTY = 10.0
+_MOST_PRIVATE_FAKES = 256
+"""A large batch drowns privacy noise, of which the generator's own step has none."""
 
 
-class CTGAN(Adversarial):
+class CTGAN(Private):
     name = "ctgan"
     summary = "CTGAN, a conditional generative adversarial network"
     presets = {
         "paper": {"epochs": 300, "batch_size": 500, "learning_rate": 2e-4, "weight_decay": 1e-6}
         | {"layers": (256, 256), "critic_layers": (256, 256), "latent": 128},
-        "cpu": {"epochs": 2000, "steps": 6000, "batch_size": 250, "learning_rate": 1e-3, "weight_decay": 1e-6}
+        "cpu": {"epochs": 2000, "steps": 4000, "batch_size": 250, "learning_rate": 1e-3, "weight_decay": 1e-6}
         | {"layers": (128, 128), "critic_layers": (128, 128), "latent": 32, "pack": 2}
         | {"quantiles": True, "average": 0.05},
+        "private": {"steps": 2000, "batch_size": 500, "learning_rate": 2e-3}
+        | {"layers": (64, 64), "critic_layers": (64,), "latent": 32, "pack": 1}
+        | {"quantiles": True, "average": 0.1},
     }
     condition_size: ClassVar[int] = 1
 
@@ -41,6 +48,14 @@ class CTGAN(Adversarial):
 
     def build(self, layout: Layout, noise: Noise) -> "PackedForger":
         return PackedForger(self, layout, noise)
+
+    def obstacles(self) -> dict[str, bool]:
+        return super().obstacles() | {"pass --set pack=1, because a pack mixes the rows": self.pack > 1}
+
+    def learn_privately(self, network: Network, purse: Purse, trainer: Trainer) -> None:
+        assert isinstance(network, PackedForger)
+        network.conditions.count_privately(purse, trainer.noise("conditions"))
+        trainer.run("Training", _PrivateGame(network, purse, trainer.noise("critic")))
 
 
 class CopulaGAN(CTGAN):
@@ -56,7 +71,7 @@ class CopulaGAN(CTGAN):
         recipe = super().recipe()
         if self.quantiles:
             return recipe
-        return replace(recipe, scale=lambda _, column: scales.parametric(column, self.family))
+        return replace(recipe, scale=partial(scales.parametric, family=self.family))
 
 
 class DPCGANS(CTGAN):
@@ -98,6 +113,15 @@ class PackedForger(Forger):
         row = self.layout.width + self.conditions.blocks.width
         return LeakyMLP([self.settings.pack * row, *self.settings.critic_layers, 1], noise)
 
+    def critic_row_losses(self, critic: LeakyMLP, rows: Rows, noise: Noise) -> Tensor:
+        """Hold each real row against a fake one of its own, made for a condition that it meets."""
+        cells = self.conditions.read(rows.codes, noise)
+        self.eval()  # Batch statistics would mix the rows, and store their conditions.
+        with torch.no_grad():
+            fakes = self.with_conditions(self.forge(self.inputs(cells, noise), noise).rows, cells)
+        self.train()
+        return critic_losses(critic, self.with_conditions(self.blocks.spread(rows), cells), fakes, noise)
+
     def learn(self, rows: Rows, table: Table, trainer: Trainer) -> None:
         self.conditions.count(rows.codes, table, stream(trainer.seed, "conditions"))
         trainer.run("Training", _PackedGame(self, rows, trainer.noise("critic")))
@@ -136,3 +160,22 @@ class _PackedGame(Game):
         fake = forger.forge(forger.inputs(cells, noise), noise)
         score = self.critic(self._packed(fake.rows, cells), noise).mean()
         return loss + descend(self.forger_adam, self.side_losses(fake, cells, partners) - score)
+
+
+class _PrivateGame(Stage):
+    """Only the critic meets real rows. The generator learns from the critic, on conditions from noisy counts."""
+
+    trained: PackedForger
+
+    def __init__(self, forger: PackedForger, purse: Purse, noise: Noise) -> None:
+        super().__init__(forger, forger.settings, purse.per_epoch)
+        self.critic, self.steps = forger.critic(noise), purse.buy_training()
+        self.critic_adam, self.forger_adam = self.adam(self.critic, betas=BETAS), self.adam(forger, betas=BETAS)
+
+    def step(self, step: int, done: float, noise: Noise) -> Tensor:
+        forger = self.trained
+        self.steps.descend(self.critic_adam, self.critic, partial(forger.critic_row_losses, self.critic))
+        cells = forger.conditions.draw(min(self.settings.batch_size, _MOST_PRIVATE_FAKES), noise)
+        fake = forger.forge(forger.inputs(cells, noise), noise)
+        score = self.critic(forger.with_conditions(fake.rows, cells), noise).mean()
+        return descend(self.forger_adam, forger.conditions.loss(fake.logits, cells) - score)
