@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tabveil.compiled import kernel
+from tabveil.compiled import inner, lean_kernel
 from tabveil.generators.boosted.forest import CODES, Forest
 from tabveil.generators.boosted.splitting import BUCKETS, best_split, fill, pack
 from tabveil.stored import Array, Floats, Ints
@@ -93,7 +93,7 @@ def _grow(
     )
     work = (
         np.empty((growth.depth + 2, offsets[-1]), np.int64),
-        np.empty((growth.depth + 2, 6), np.int64),
+        np.empty((growth.depth + 2, 4), np.int64),
         np.empty((2, most)),
         np.empty(most, np.int64),
         np.empty((2, most), np.uint32),
@@ -114,7 +114,7 @@ def _grow(
     return Forest(first, roots, splits, goes_right, values)
 
 
-@kernel
+@lean_kernel
 def _boost(
     features: Array,
     offsets: Ints,
@@ -140,10 +140,11 @@ def _boost(
         layout = pack(gradients, curvatures, packed)
         fill(histograms[0], offsets, features, rows, packed, members)
         root, top, surplus = used[1], np.int64(0), 0.0
-        _note(stack[0], 0, count, 0, -1, 0)
+        _note(stack[0], top, count, top, top - 1)
         while top >= 0:
-            start, stop, depth, parent, side = stack[top, 0], stack[top, 1], stack[top, 2], stack[top, 3], stack[top, 4]
-            own, split, feature = members[start:stop], used[1], -1
+            start, stop, depth = stack[top, 0], stack[top, 1], stack[top, 2]
+            parent, side = stack[top, 3] >> 1, stack[top, 3] & 1
+            own, split, feature = members[start:stop], used[1], np.int64(-1)
             if depth < growth.depth and len(own) >= 2 * growth.least_rows and split < len(splits):
                 noise = growth.clustering * (1 if scale == _LOGISTIC else _noise(gradients, curvatures, own))
                 needed = -np.inf if len(own) >= growth.explored else growth.evidence
@@ -175,8 +176,8 @@ def _boost(
             middle = start + _partition(own, orders[1], features, rows, feature, goes_right[split])
             # The smaller child goes on top with a new histogram, and leaves its parent's to the larger.
             left, right = (top + 1, top) if middle - start < stop - middle else (top, top + 1)
-            _note(stack[left], start, middle, depth + 1, split, 0)
-            _note(stack[right], middle, stop, depth + 1, split, 1)
+            _note(stack[left], start, middle, depth + 1, 2 * split)
+            _note(stack[right], middle, stop, depth + 1, 2 * split + 1)
             top += 1
             if depth + 1 < growth.depth:
                 fill(histograms[top], offsets, features, rows, packed, members[stack[top, 0] : stack[top, 1]])
@@ -189,12 +190,13 @@ def _boost(
             return
 
 
-@kernel
-def _note(entry: Ints, start: int, stop: int, depth: int, parent: int, side: int) -> None:
-    entry[0], entry[1], entry[2], entry[3], entry[4] = start, stop, depth, parent, side
+@inner
+def _note(entry: Ints, start: int, stop: int, depth: int, branch: int) -> None:
+    """Describe a node that waits. `branch` is twice its parent, plus one on the right."""
+    entry[0], entry[1], entry[2], entry[3] = start, stop, depth, branch
 
 
-@kernel
+@inner
 def _slopes(target: float, state: float, scale: float) -> tuple[float, float]:
     """Give the loss's downward gradient and its curvature."""
     if scale == _LOGISTIC:
@@ -204,7 +206,7 @@ def _slopes(target: float, state: float, scale: float) -> tuple[float, float]:
     return weight * (target - state), weight
 
 
-@kernel
+@inner
 def _noise(gradients: Floats, curvatures: Floats, members: Ints) -> float:
     """Give a regression's variance among some examples, for each unit of curvature."""
     squares, weight = 1e-12, 1e-12
@@ -214,7 +216,7 @@ def _noise(gradients: Floats, curvatures: Floats, members: Ints) -> float:
     return max(squares / weight, 1e-5)
 
 
-@kernel
+@inner
 def _partition(members: Ints, spare: Ints, features: Array, rows: Ints, feature: int, goes_right: Array) -> int:
     """Move the examples that go left to the front, keeping their order, and count them."""
     left, right = 0, 0
@@ -229,7 +231,7 @@ def _partition(members: Ints, spare: Ints, features: Array, rows: Ints, feature:
     return left
 
 
-@kernel
+@inner
 def _settle(targets: Floats, state: Floats, members: Ints, scale: float, rate: float) -> float:
     """Find a leaf's value by Newton's method, and add it to its examples."""
     value, is_logistic, agree = 0.0, scale == _LOGISTIC, True

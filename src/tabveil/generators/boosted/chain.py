@@ -13,7 +13,7 @@ from tabveil.generators.boosted.forest import Forest
 from tabveil.generators.boosted.guide import Guide
 from tabveil.generators.boosted.outcomes import Levels, Values
 from tabveil.generators.boosted.prior import Prior, logistic
-from tabveil.generators.boosted.questions import OPEN, Questions, answer_systematically
+from tabveil.generators.boosted.questions import OPEN, Questions, answer_systematically, by_key
 from tabveil.stored import Array, Ints
 
 
@@ -64,7 +64,7 @@ class Chain:
             return step.outcomes.draw(field, outcomes, allowed, rng)
         features = stack_codes(codes, step.inputs, count)
         expected = step.guide.predict(features) if step.guide else None
-        rows: Ints = np.arange(count)
+        rows: Ints = rng.permutation(count)
         nodes: Ints = np.zeros(count, np.int32)
         while len(rows):
             answers = step.questions.settled(allowed, rows, nodes)
@@ -78,5 +78,6 @@ class Chain:
                 answers[is_open] = rng.random(len(chances)) < chances
             nodes = step.questions.children[nodes, answers]
             outcomes[rows] = ~nodes
-            rows, nodes = rows[nodes >= 0], nodes[nodes >= 0]
+            going = by_key(nodes)[: np.count_nonzero(nodes >= 0)]  # As a key, a negative node comes last.
+            rows, nodes = rows[going], nodes[going]
         return step.outcomes.draw(field, outcomes, allowed, rng)

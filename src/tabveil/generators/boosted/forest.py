@@ -5,10 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from tabveil.compiled import kernel
+from tabveil.compiled import lean_kernel
 from tabveil.stored import Array, Floats, Ints
 
 CODES = 256
+_BLOCK = 256
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,8 @@ class Forest:
         count, children = len(self.splits), self.splits[:, 1:]
         leads_on = np.where(children < 0, ~children < len(self.values), children > np.arange(count)[:, None])
         if not (
-            (self.splits.shape, self.goes_right.shape) == ((count, 3), (count, CODES // 8))
+            self.splits.dtype == np.int32
+            and (self.splits.shape, self.goes_right.shape) == ((count, 3), (count, CODES // 8))
             and (leads_on & (children < count) & (self.splits[:, :1] >= 0)).all()
             and ((self.roots >= 0) & (self.roots < count)).all()
             and ((self.first >= 0) & (self.first <= len(self.roots))).all()
@@ -45,7 +47,10 @@ class Forest:
         return len(self.roots)
 
     def predict(self, features: Array, rows: Ints | None = None, groups: Ints | None = None) -> Floats:
-        """Add up one group's trees for each of some rows: by default the first group's, for all rows."""
+        """Add up one group's trees for each of some rows: by default the first group's, for all rows.
+
+        It is quickest if rows of one group follow one another.
+        """
         rows = np.arange(len(features)) if rows is None else rows
         groups = np.zeros(len(rows), np.int32) if groups is None else groups
         if self.splits[:, 0].max(initial=-1) >= features.shape[1] or groups.max(initial=0) + 1 >= len(self.first):
@@ -53,13 +58,12 @@ class Forest:
         totals = np.zeros(len(rows))
         if len(self):
             rows, groups = rows.astype(np.int32, copy=False), groups.astype(np.int32, copy=False)
-            _add_leaves(
-                self.first, self.roots, self.splits, self.goes_right, self.values, features, rows, groups, totals
-            )
+            trees = self.first, self.roots, self.splits, self.goes_right, self.values
+            _add_leaves(*trees, features, rows, groups, totals, np.empty((_BLOCK, 2), np.uint32))
         return totals
 
 
-@kernel
+@lean_kernel
 def _add_leaves(
     first: Ints,
     roots: Ints,
@@ -70,14 +74,27 @@ def _add_leaves(
     rows: Ints,
     groups: Ints,
     totals: Floats,
+    waiting: Ints,
 ) -> None:
-    for index in range(len(rows)):
-        row, total = np.uint32(rows[index]), 0.0  # Unsigned indices spare the test for negative ones.
-        for tree in range(first[groups[index]], first[groups[index] + 1]):
-            place = roots[tree]
-            while place >= 0:
-                split = np.uint32(place)
-                code = features[row, np.uint32(splits[split, 0])]
-                place = splits[split, np.uint32(1 + (goes_right[split, np.uint32(code >> 3)] >> (code & 7) & 1))]
-            total += values[~place]
-        totals[index] = total
+    """Move a run of one group's rows down each tree together. With no branch on the data, the steps overlap."""
+    start = 0
+    while start < len(rows):
+        stop = start + 1
+        while stop < min(len(rows), start + len(waiting)) and groups[stop] == groups[start]:
+            stop += 1
+        for tree in range(first[groups[start]], first[groups[start] + 1]):
+            count = stop - start
+            for entry in range(count):
+                waiting[entry, 0], waiting[entry, 1] = start + entry, roots[tree]
+            while count:
+                left = np.uint64(0)  # Unsigned indices spare the test for negative ones.
+                for entry in range(count):
+                    index, split = waiting[entry, 0], waiting[entry, 1]
+                    code = features[np.uint32(rows[index]), np.uint32(splits[split, 0])]
+                    child = splits[split, np.uint32(1 + (goes_right[split, np.uint32(code >> 3)] >> (code & 7) & 1))]
+                    is_leaf = child >> 31  # All ones for a leaf.
+                    totals[index] -= is_leaf * values[np.uint32(~child & is_leaf)]
+                    waiting[left, 0], waiting[left, 1] = index, child
+                    left += np.uint64(1 + is_leaf)
+                count = np.int64(left)
+        start = stop

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tabveil.compiled import kernel
+from tabveil.compiled import lean_kernel
 from tabveil.generators.boosted.boosting import Feature, Growth, regress
 from tabveil.generators.boosted.coding import LAST_CODE
 from tabveil.generators.boosted.forest import Forest
@@ -108,7 +108,7 @@ def _distribution(errors: Floats) -> Floats:
     return np.append(0, mass.cumsum() / mass.sum())
 
 
-@kernel
+@lean_kernel
 def _odds(centre: Floats, spread: Floats, errors: Floats, cuts: Floats, rows: Ints, nodes: Ints, odds: Floats) -> None:
     for index in range(len(rows)):
         low = middle = high = 0.0

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tabveil.compiled import kernel
+from tabveil.compiled import lean_kernel
 from tabveil.generators.boosted.forest import CODES
 from tabveil.stored import Array, Floats, Ints
 
@@ -56,14 +56,14 @@ def _solve(design: Array, targets: Array) -> Array:
     return np.asarray(axes @ (along / (variances + min(_PENALTIES, key=error))), np.float32)
 
 
-@kernel
+@lean_kernel
 def _look_up(scores: Array, features: Array, rows: Ints, design: Array) -> None:
     for index in range(len(rows)):
         for feature in range(len(scores)):
             design[index, feature] = scores[feature, features[rows[index], feature]]
 
 
-@kernel
+@lean_kernel
 def _add_effects(effects: Array, features: Array, totals: Floats) -> None:
     for row in range(len(features)):
         total = 0.0

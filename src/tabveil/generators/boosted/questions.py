@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from tabveil.generators.boosted.coding import normal_scores
-from tabveil.stored import Floats, Ints, Mask
+from tabveil.stored import Array, Floats, Ints, Mask
 
 OPEN = -1
 """In place of an answer, for a question that the rules do not settle."""
@@ -109,17 +109,24 @@ class Questions:
             nodes = self.children[nodes, answers.astype(np.int8)]
             rows, nodes = rows[nodes >= 0], nodes[nodes >= 0]
         examples = Examples(*map(np.concatenate, zip(*levels, strict=True)))
-        return examples.take(np.argsort(examples.nodes.astype(np.uint16), kind="stable"))
+        return examples.take(by_key(examples.nodes))
+
+
+def by_key(keys: Array) -> Ints:
+    """Give the stable order of keys below 65,536, by a radix sort."""
+    return np.argsort(keys.astype(np.uint16), kind="stable")
 
 
 def answer_systematically(nodes: Ints, chances: Floats, rng: np.random.Generator) -> Mask:
     """Say yes with each row's own chance, but so that totals over like rows have no sampling noise.
 
+    The rows must come shuffled: ties in a fixed order would tie one column's answers to the next's.
+
     >>> int(answer_systematically(np.zeros(1000, int), np.full(1000, 0.25), np.random.default_rng(0)).sum())
     250
     """
-    shuffled = rng.permutation(len(nodes))  # Ties in a fixed order would tie one column's answers to the next's.
-    order = shuffled[np.argsort((2 * nodes + chances)[shuffled])]
+    order = by_key(np.sqrt(chances) * 65535)
+    order = order[by_key(nodes[order])]
     answers = np.empty(len(nodes), bool)
     answers[order] = np.diff(np.floor(chances[order].cumsum() + rng.random()), prepend=0) > 0
     return answers

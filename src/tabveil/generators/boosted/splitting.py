@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from tabveil.compiled import kernel
+from tabveil.compiled import inner, lean_kernel
 from tabveil.stored import Array, Floats, Ints
 
 BUCKETS = 64
@@ -21,7 +21,7 @@ _IN_ORDER, _ONE_LEVEL = 0, 1
 _GOLDEN = (5**0.5 - 1) / 2
 
 
-@kernel
+@lean_kernel
 def pack(gradients: Floats, curvatures: Floats, packed: Ints) -> tuple[int, int, float, float]:
     """Fill `packed`, and give its layout: the shifts of gradient and curvature, and the size of their units."""
     low = int(math.log2(len(packed))) + 1
@@ -42,7 +42,7 @@ def pack(gradients: Floats, curvatures: Floats, packed: Ints) -> tuple[int, int,
     return high, low, 1 / per_gradient, 1 / per_curvature
 
 
-@kernel
+@inner
 def fill(histogram: Ints, offsets: Ints, features: Array, rows: Ints, packed: Ints, members: Ints) -> None:
     for cell in range(len(histogram)):
         histogram[cell] = 0
@@ -52,18 +52,18 @@ def fill(histogram: Ints, offsets: Ints, features: Array, rows: Ints, packed: In
             histogram[np.uint32(offsets[feature] + features[row, feature])] += value
 
 
-@kernel
+@inner
 def _unpack(cell: int, layout: tuple[int, int, float, float]) -> tuple[float, float, int]:
     high, low, gradient, curvature = layout
     return (cell >> high) * gradient, ((cell & ((1 << high) - 1)) >> low) * curvature, cell & ((1 << low) - 1)
 
 
-@kernel
+@inner
 def _best_cut(cells: Ints, total: int, layout: tuple[int, int, float, float], least: int) -> tuple[float, int, int]:
     """Give the best gain among ordered cells, the last cell on its left, and the number of cuts tried."""
     gradient, curvature, count = _unpack(total, layout)
     mean = gradient / (curvature + 1e-12)
-    best, cut, tried, left = 0.0, -1, 0, 0
+    best, cut, tried, left = 0.0, -1, 0, total - total
     for index in range(len(cells) - 1):
         if cells[index]:
             left += cells[index]
@@ -82,7 +82,7 @@ def _best_cut(cells: Ints, total: int, layout: tuple[int, int, float, float], le
     return best, (cut + after) // 2, tried  # Cut midway through the codes that no example has.
 
 
-@kernel
+@inner
 def _best_level(cells: Ints, total: int, layout: tuple[int, int, float, float], least: int) -> tuple[float, int, int]:
     """Give the best gain from setting one level apart, that level, and the number of levels tried."""
     gradient, curvature, count = _unpack(total, layout)
@@ -97,7 +97,7 @@ def _best_level(cells: Ints, total: int, layout: tuple[int, int, float, float], 
     return best, level, tried
 
 
-@kernel
+@inner
 def _bucket(cells: Ints, total: int, layout: tuple[int, int, float, float], places: Floats, buckets: Ints) -> float:
     """Order a category's levels by their shrunken means, into buckets. Give the degrees of freedom that this spent."""
     gradient, curvature, _ = _unpack(total, layout)
@@ -115,7 +115,7 @@ def _bucket(cells: Ints, total: int, layout: tuple[int, int, float, float], plac
     return freedom
 
 
-@kernel
+@inner
 def best_split(
     histogram: Ints,
     offsets: Ints,
@@ -132,8 +132,8 @@ def best_split(
 
     Without a signal, a gain is `noise` times a chi-square variable, and more for each cut or grouping that was tried.
     """
-    total = 0
-    for cell in range(offsets[1]):
+    total = histogram[0]
+    for cell in range(1, offsets[1]):
         total += histogram[cell]
     best, chosen = evidence, -1
     for feature in range(len(is_category)):
