@@ -158,6 +158,12 @@ def test_values_that_a_file_declares_missing_are_missing(tmp_path):
     assert cells_of(tabveil.overview(tmp_path / "people.sav", "drinks"))["(missing)",] == 12
 
 
+def test_single_precision_numbers_fall_on_the_side_of_an_edge_that_they_show():
+    table = pd.DataFrame({"x": np.repeat([0.6, 0.7], 10).astype(np.float32)})
+    made = tabveil.overview(table, "x", ladders={"columns": {"x": {"edges": [[0.7]]}}})
+    assert cells_of(made) == {("under 0.7",): 10, ("0.7 and over",): 10}
+
+
 def test_a_person_with_many_rows_is_counted_once():
     table = pd.DataFrame({"who": [*range(20), *[99] * 15], "ward": ["a"] * 10 + ["b"] * 10 + ["secret"] * 15})
     made = tabveil.overview(table, "ward", unit="who")

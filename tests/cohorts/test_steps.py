@@ -57,11 +57,11 @@ def test_an_undated_visit_is_reported_and_its_person_is_kept(build):
 
 
 def test_long_measurements_become_visits(build):
-    rows = [(person, day, test, person + day) for person in range(5) for day in (20, 10) for test in ("HDL", "sbp")]
+    rows = [(person, day, test, person + day) for person in range(5) for day in (20, 10) for test in ("HDL", "NA")]
     rows += [(0, 10, "hdl", 77), (1, 10, "a rare test", 1)]
     table = {"rows": pd.DataFrame(rows, columns=["id", "day", "test", "value"]), "role": "visits", "date": "day"}
     made = build(3, {"labs": table | {"long": {"name": "test", "value": "value"}}})
-    assert made["people"].to_dict("list") == {"day": [10] * 5, "hdl": [*range(10, 15)], "sbp": [*range(10, 15)]}
+    assert made["people"].to_dict("list") == {"day": [10] * 5, "hdl": [*range(10, 15)], "na": [*range(10, 15)]}
     assert made.flow.query("stage == 'input'").rows.tolist() == [22, 22, 21, 20, 10, 5]
 
 
@@ -93,6 +93,12 @@ def test_dates_that_could_have_the_day_or_the_month_first_need_their_format(buil
         build(3, {"people": table})
     people = build(3, {"people": table | {"date_formats": {"day": "%d/%m/%Y"}}})["people"]
     assert values(people.day.dt.month) == [2, 4]
+
+
+def test_dates_that_cannot_be_read_never_pass_level_1_as_text(build):
+    days = ["2001-01-13", "14/01/1931", "15 March 1950", "1.2.1999"] * 5
+    with pytest.raises(tabveil.InputError, match=r"tables\.p\.date_formats: .* unknown format, or in several"):
+        build(1, {"p": {"rows": {"id": range(20), "day": days}}})
 
 
 @given(st.lists(st.tuples(st.integers(0, 9), *[st.sampled_from(["a", "b", "c", None])] * 2), min_size=1, max_size=40))
@@ -127,6 +133,17 @@ def test_level_2_drops_nearly_empty_columns_unless_told_to_keep_them(build):
     made = build(2, {"people": {"rows": rows}}, columns={"keep": "died"})
     assert list(made["people"]) == ["full", "died"]
     assert ("sparse",) in made.flow.dropped_columns.tolist()
+
+
+def test_one_answer_has_one_spelling_and_only_sure_gaps_are_blanked(build):
+    rows = "id,town,test\n1,Ume\u00e5,NA\n2, UMEA\u030a,-\n3,ume\u00e5,None\n4,Lund,+\n"
+    people = build(3, {"p": {"rows": rows}}, filter={"town": "Umea\u030a"})["people"]
+    assert (values(people.town), values(people.test)) == (["ume\u00e5"] * 3, [None, "-", "none"])
+
+
+def test_a_date_in_the_future_is_reported(build):
+    (finding,) = build(3, {"p": {"rows": "id,born\n1,1975-01-13\n2,2145-01-13\n"}}).findings
+    assert "'born' lie in the future" in finding
 
 
 def test_missing_values_of_the_recipe_and_of_the_file_are_blanked(tmp_path):

@@ -1,6 +1,7 @@
 """What cells mean, whatever their spelling. Each distinct value is read once."""
 
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ import pyarrow as pa
 
 from tabveil.columns.column import Column
 from tabveil.columns.kinds.datetime import DateTime
+from tabveil.errors import InputError
 from tabveil.files import Hint
 from tabveil.files.spelling import matches, parse_numbers
 from tabveil.files.text_cells import MISSING_WORDS
@@ -15,7 +17,10 @@ from tabveil.stored import Array, Mask
 
 # Dates outside these years are placeholders, such as 9999-12-31.
 FIRST_YEAR, LAST_YEAR = 1801, 2199
+GAPS_IN_TEXT = MISSING_WORDS - {"none", "-", "?"}
+"""Among words, the others may be real answers."""
 _COMPACT = "%Y%m%d"
+_ANY_DATE = r"^\s*([12]\d{3}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](\d\d?|\pL{3,9})[-/. ][12]\d{3})(\D|$)"
 
 
 def is_number(cells: pd.Series) -> bool:
@@ -32,14 +37,19 @@ def texts_of(column: Column) -> pd.Index:
     >>> texts_of(Column("key", pd.Series([93703.0, 1.5]))).tolist()
     ['93703', '1.5']
     """
+    if column.holds == "bytes":
+        raise InputError(f"Column {column.name!r} holds bytes. Export it as text, or leave it out.")
     texts = column.values.astype("str").str.strip()
-    return texts.str.removesuffix(".0") if pd.api.types.is_float_dtype(column.values.dtype) else texts
+    if pd.api.types.is_float_dtype(column.values.dtype):
+        return texts.str.removesuffix(".0")
+    # Systems differ on whether å is one character or two.
+    return texts if np.all(texts.str.isascii()) else texts.str.normalize("NFC")
 
 
-def without_gaps(texts: pd.Index) -> pd.Index:
+def without_gaps(texts: pd.Index, words: Collection[str] = MISSING_WORDS) -> pd.Index:
     """Blank the words that stand for an empty cell."""
-    is_gap = np.array(texts.str.len() <= max(map(len, MISSING_WORDS)))
-    is_gap[is_gap] = texts[is_gap].str.lower().isin(MISSING_WORDS)
+    is_gap = np.array(texts.str.len() <= max(map(len, words)))
+    is_gap[is_gap] = texts[is_gap].str.lower().isin(words)
     return texts.where(~is_gap) if is_gap.any() else texts
 
 
@@ -54,7 +64,7 @@ def among(texts: pd.Index, wanted: Sequence[str]) -> Mask:
     >>> among(pd.Index(["Yes", "1.0", "10"]), ["yes", "1"]).tolist()
     [True, True, False]
     """
-    same_text = texts.str.lower().isin([text.strip().lower() for text in wanted])
+    same_text = texts.str.lower().isin([unicodedata.normalize("NFC", text.strip().lower()) for text in wanted])
     numbers = parse_numbers(pa.chunked_array([pa.array(texts, pa.large_string())]).combine_chunks())
     return np.asarray(same_text | np.isin(numbers, parse_numbers(pa.array(wanted, pa.string()))))
 
@@ -72,6 +82,10 @@ def blank(cells: pd.Series, values: Sequence[str], hint: Hint | None) -> pd.Seri
     hint = hint or Hint()
     if cells.dtype.kind in "iub":  # These types have no gap, and whole numbers must not turn into floats.
         cells = cells.convert_dtypes()
+    elif cells.dtype == np.float32:  # Through text, 0.1 stays 0.1 and falls on the right side of an edge.
+        cells = pd.Series(
+            np.asarray(pa.array(cells).cast(pa.string()).cast(pa.float64())), cells.index, name=cells.name
+        )
     if values or hint.missing:
         cells = cells.mask(holds(cells, [*values, *map(str, hint.missing)])).infer_objects()
     for low, high in hint.missing_ranges if is_number(cells) else ():
@@ -98,6 +112,11 @@ def dates_of(column: Column, pattern: str | None = None) -> Array | None:
     else:
         return None
     return times.where((times.year >= FIRST_YEAR) & (times.year <= LAST_YEAR)).to_numpy("datetime64[s]")
+
+
+def looks_like_dates(column: Column) -> bool:
+    """Say whether most cells begin with a date, in whatever spelling."""
+    return column.holds == "string" and column.counts[matches(column.texts, _ANY_DATE)].sum() > column.present / 2
 
 
 def _iso_dates(column: Column) -> pd.DatetimeIndex | None:

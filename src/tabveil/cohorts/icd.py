@@ -33,7 +33,7 @@ def normalise(texts: pd.Index) -> pd.Index:
     >>> normalise(pd.Index(["c61", "155.0", "155,1", "38.9", "8"])).tolist()
     ['C61', '1550', '1551', '0389', '008']
     """
-    texts = texts.str.upper().str.replace(r"[\s*+†\-]", "", regex=True)
+    texts = texts.str.normalize("NFKC").str.upper().str.replace(r"[\s*+†\-]", "", regex=True)
     texts = texts.str.replace(r"^(\d)([.,]|$)", r"00\1\2", regex=True)
     return texts.str.replace(r"^(\d\d)([.,]|$)", r"0\1\2", regex=True).str.replace("[.,]", "", regex=True)
 

@@ -8,13 +8,22 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from tabveil.cohorts.cells import blank, dates_of, is_number, spread, texts_of, without_gaps
+from tabveil.cohorts.cells import (
+    GAPS_IN_TEXT,
+    blank,
+    dates_of,
+    is_number,
+    looks_like_dates,
+    spread,
+    texts_of,
+    without_gaps,
+)
 from tabveil.cohorts.documents import refusal
 from tabveil.cohorts.flow import PERSON, Lane
 from tabveil.cohorts.icd import normalise
 from tabveil.cohorts.keys import SAMPLE, People, read_keys
 from tabveil.cohorts.recipe import Recipe
-from tabveil.cohorts.roles import EVERY_COLUMN, Assays, Dated, Diagnoses, Role, Samples
+from tabveil.cohorts.roles import EVERY_COLUMN, Assays, Dated, Diagnoses, Role, Samples, Visits
 from tabveil.columns.column import Column
 from tabveil.errors import InputError, unknown
 from tabveil.files import Hint, read_file
@@ -114,12 +123,14 @@ def _cleaned(cells: pd.Series, name: str, role: Role, lane: Lane) -> pd.Series:
         raise refusal(f"tables.{lane.name}.date", f"Column {name!r} holds neither dates nor numbers. {_advice(name)}")
     if is_number(cells) or column.holds == "boolean":
         return cells
-    texts = texts_of(column).str.lower()
-    return spread(column, texts.where(texts != ""))
+    names_tests = isinstance(role, Visits) and role.long and name == role.long.name  # There, NA is sodium.
+    return spread(column, without_gaps(texts_of(column), [""] if names_tests else GAPS_IN_TEXT).str.lower())
 
 
 def _dates(column: Column, role: Role, lane: Lane) -> pd.Series | None:
     entry, pattern = f"tables.{lane.name}.date_formats", role.date_formats.get(column.name)
+    if not column.present:
+        return None
     try:
         times = dates_of(column, pattern)
     except InputError:
@@ -127,6 +138,9 @@ def _dates(column: Column, role: Role, lane: Lane) -> pd.Series | None:
     except (ValueError, re.error):
         raise refusal(entry, f"The format of column {column.name!r} is not valid. {_advice(column.name)}") from None
     if times is None:
+        if looks_like_dates(column):  # As text they would escape the bins.
+            problem = f"The dates in column {column.name!r} are in an unknown format, or in several."
+            raise refusal(entry, f"{problem} {_advice(column.name)}")
         return None
     unread = np.isnat(times)
     unread[unread] = without_gaps(column.values[unread].astype("str").str.strip()).notna()
@@ -134,7 +148,10 @@ def _dates(column: Column, role: Role, lane: Lane) -> pd.Series | None:
         raise refusal(entry, f"Most dates in column {column.name!r} do not fit their format. Correct it.")
     problem = f"Cells of {column.name!r} that are not plausible dates were left empty"
     lane.find(pd.Series(column.by_row(unread, False), column.series.index), entry, problem)
-    return spread(column, pd.Index(times))
+    dates = spread(column, pd.Index(times))
+    problem = f"Dates of {column.name!r} lie in the future; a year of two digits may have the wrong century"
+    lane.find(dates > pd.Timestamp.now(), entry, problem)
+    return dates
 
 
 def _advice(name: str) -> str:

@@ -13,7 +13,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from tabveil.cohorts.cells import among, dates_of, is_number, texts_of, without_gaps
+from tabveil.cohorts.cells import GAPS_IN_TEXT, among, dates_of, is_number, texts_of, without_gaps
 from tabveil.cohorts.documents import refusal
 from tabveil.cohorts.overview.edges import derive_edges
 from tabveil.cohorts.overview.ladders import MAX_BINS, WHAT, Ladder
@@ -162,9 +162,7 @@ def _range_labels(edges: Sequence[float], whole: bool, are_years: bool) -> list[
 
 
 def _categories(column: Column, ladder: Ladder | None, k: int) -> tuple[Ints, _Rungs]:
-    texts = texts_of(column)
-    # "None" is often a real answer, and no harm comes from showing it as one.
-    texts = without_gaps(texts).where(texts.str.lower() != "none", texts)
+    texts = without_gaps(texts_of(column), GAPS_IN_TEXT)
     spellings = pd.DataFrame({"text": texts, "key": texts.str.lower(), "rows": column.counts})
     by_key = spellings.sort_values(["rows", "text"], ascending=[False, True]).groupby("key", sort=False)
     levels = by_key.agg(text=("text", "first"), rows=("rows", "sum"))
