@@ -62,7 +62,7 @@ class Report:
 
     def __repr__(self) -> str:
         scores = [f"{each.title}: {each.value} ({each.note})" for each in headlines(self._evaluation)]
-        checks = [f"Check: {each}" for each in (*self._record.warnings, *self._evaluation.findings)]
+        checks = [f"Check: {each}" for each in self._evaluation.findings]
         return "\n".join([f"Verdict: {self.verdict}", *self.reasons, *scores, *checks])
 
     def _repr_html_(self) -> str:

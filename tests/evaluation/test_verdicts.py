@@ -1,59 +1,165 @@
 """The audit on tables whose leakage is known."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from tables import patients
 
 import tabveil
+from tabveil.evaluation import Plan, Rows, audit
+from tabveil.evaluation.verdict import decide
+from tabveil.workers import open_workers
 
-REAL, HOLDOUT, FRESH = (patients(rows, seed) for seed, rows in enumerate([2000, 1000, 2000]))
-
-
-def judge(synthetic, **more):
-    return tabveil.evaluate(REAL, synthetic, **{"holdout": HOLDOUT, "target": "diabetes", **more})
-
-
-def measures(report):
-    content = report.to_dict()
-    return {each["name"]: each for part in ("fidelity", "utility") for each in content[part]["measures"]}
+NAMED, HOLDOUT, FRESH = (patients(rows, seed) for seed, rows in enumerate([1200, 600, 1200]))
+COPY = NAMED.drop(columns="patient")
+NOISY = COPY.assign(weight=COPY.weight + 0.3, height=COPY.height - 0.2, bmi=COPY.bmi + 0.1)
 
 
-def test_fresh_real_rows_pass_and_score_as_real_rows_do():
-    report = judge(FRESH)
-    assert report.verdict == "pass"
-    assert measures(report)["detection"]["value"] == pytest.approx(0.5, abs=0.04)
-    assert measures(report)["tstr"]["value"] == pytest.approx(measures(report)["tstr"]["baseline"], abs=0.03)
+def attack(synthetic, real=NAMED, holdout=HOLDOUT, target=None, unit=None, schema=None, **plan):
+    rows = Rows.align(real, synthetic, holdout, tabveil.infer_schema(real, unit=unit, schema=schema), target, unit)
+    with open_workers(1) as workers:
+        return audit(rows, Plan(**plan), 0, workers)
 
 
-def test_a_copy_fails():
-    assert judge(REAL.drop(columns="patient")).verdict == "fail"
+def flagged(privacy):
+    return {each.name for each in privacy.attacks if each.outcome in ("review", "fail")}
 
 
-def test_a_copy_with_noise_fails():
-    noise = np.random.default_rng(0).choice([-0.1, 0.1], len(REAL))
-    assert judge(REAL.drop(columns="patient").assign(weight=(REAL.weight + noise).round(1))).verdict == "fail"
+def outcome(privacy, name):
+    return next(each.outcome for each in privacy.attacks if each.name == name)
 
 
-def test_one_real_identifier_fails_without_being_quoted():
-    report = judge(FRESH.assign(patient=[REAL.patient[0], *FRESH.patient[1:]]))
-    assert report.verdict == "fail"
-    assert REAL.patient[0] not in report.to_html() + str(report.to_dict())
+def values(privacy):
+    return {each.name: (each.value, each.baseline) for each in privacy.measures}
 
 
-def test_shuffled_columns_are_detected_and_useless():
+def shuffled(frame):
     rng = np.random.default_rng(0)
-    found = measures(judge(FRESH.apply(lambda column: column.sample(frac=1, random_state=rng, ignore_index=True))))
-    assert found["detection"]["value"] > 0.9
-    assert found["tstr"]["value"] < 0.7
+    return frame.apply(lambda column: column.sample(frac=1, random_state=rng, ignore_index=True))
 
 
-@pytest.mark.parametrize("holdout", [None, HOLDOUT[:100]], ids=["none", "few"])
-def test_too_few_controls_never_pass(holdout):
-    report = judge(FRESH, holdout=holdout)
+def test_fresh_real_rows_pass_and_score_as_controls_do():
+    privacy = attack(FRESH)
+    assert decide(privacy) == ("pass", ("No leakage detected by these attacks.",))
+    for name in ("dcr", "nndr", "identifiability", "disclosure_protection"):
+        assert values(privacy)[name][0] == pytest.approx(values(privacy)[name][1], rel=0.2)
+
+
+def test_a_copy_is_flagged_by_nearly_every_attack():
+    privacy = attack(COPY)
+    assert decide(privacy)[0] == "fail"
+    assert flagged(privacy) >= {"copies", "rare_numbers", "attribution", "singling_one", "singling_four", "rarest"}
+    assert (values(privacy)["dcr"][0], values(privacy)["nndr"][0], values(privacy)["identifiability"][0]) == (0, 0, 1)
+
+
+def test_noise_hides_a_copy_from_the_exact_check_alone():
+    found = flagged(attack(NOISY))
+    assert "copies" not in found
+    assert found >= {"inference", "distance", "density", "linkability", "nearest_share"}
+
+
+def test_a_few_exposed_people_are_found_though_the_average_is_low():
+    assert "distance_top" in flagged(attack(pd.concat([NOISY[:150], FRESH[150:].drop(columns="patient")])))
+
+
+def test_one_copied_row_fails_where_rows_do_not_match_by_chance():
+    real, fresh = (pd.DataFrame(rows, columns=list("abcd")) for rows in np.random.default_rng(0).random((2, 100, 4)))
+    assert "copied whole" in attack(pd.concat([real[:1], fresh]), real, None).breaches[0]
+    assert not attack(real.round(), real.round(), None).breaches
+
+
+def test_made_up_digits_do_not_hide_a_copy():
+    assert outcome(attack(COPY.assign(weight=COPY.weight + 1e-7)), "copies") == "fail"
+
+
+def test_rare_categories_in_shuffled_columns_fail():
+    real, holdout = (frame.assign(job=np.where(frame.index % 4, "none", frame.patient)) for frame in (NAMED, HOLDOUT))
+    assert outcome(attack(shuffled(real.drop(columns="patient")), real, holdout), "rare_values") == "fail"
+
+
+def test_known_and_secret_columns_alone_reidentify():
+    known = ("seen", "sex", "age", "height")
+    privacy = attack(FRESH.assign(**NAMED[[*known, "weight"]]), known=known, sensitive=("weight",))
+    assert flagged(privacy) >= {"reidentification", "attribution", "inference"}
+    assert [each.column for each in privacy.attacks[10].columns] == ["weight"]
+
+
+def test_the_thorough_attacks_find_a_copy():
+    real, holdout = (
+        frame[:300].assign(label=np.random.default_rng(seed).choice(list("abcdefghij"), 300))
+        for seed, frame in enumerate((COPY, HOLDOUT.drop(columns="patient")))
+    )
+    privacy = attack(real, real, holdout, target="label", thorough=True)
+    assert flagged(privacy) >= {"shadow", "reconstruction"}
+    assert values(privacy)["cluster_ratio"][0] == 1
+
+
+def test_an_attack_that_is_not_assessed_is_no_pass():
+    privacy = attack(FRESH, holdout=HOLDOUT[:100], thorough=True)
+    assert {outcome(privacy, name) for name in ("shadow", "reconstruction", "reidentification")} == {"not assessed"}
+
+
+def test_an_attacker_who_knows_only_an_identifier_gives_no_pass():
+    assert decide(attack(FRESH, known=("patient",)))[0] == "review"
+
+
+def test_people_with_several_rows_count_once():
+    real, holdout = (pd.concat([frame] * 3, ignore_index=True) for frame in (NAMED, HOLDOUT))
+    privacy = attack(FRESH, real, holdout, unit="patient")
+    assert (privacy.members, privacy.controls, decide(privacy)[0]) == (1200, 600, "pass")
+
+
+def test_clipping_to_a_real_extreme_is_listed():
+    clipped = FRESH.assign(weight=FRESH.weight.mul(2).clip(upper=NAMED.weight.max()))
+    assert set(attack(clipped, holdout=None).extremes) - set(attack(FRESH, holdout=None).extremes) == {"weight"}
+
+
+def test_a_steward_can_move_a_threshold():
+    limits = Plan().thresholds
+    assert outcome(attack(NOISY, thresholds=limits | {"auc.fail": 1}), "distance") == "review"
+
+
+@pytest.mark.parametrize("spell", [str, str.lower], ids=["as it is", "in lower case"])
+def test_one_real_identifier_fails_without_being_quoted(spell):
+    report = tabveil.evaluate(NAMED, FRESH.assign(patient=[spell(NAMED.patient[0]), *FRESH.patient[1:]]))
+    assert report.verdict == "fail"
+    assert NAMED.patient[0].lower() not in (report.to_html() + str(report.to_dict())).lower()
+
+
+@pytest.mark.parametrize(
+    ("schema", "verdict"), [(None, "review"), ({"columns": {"patient": {"kind": "identifier"}}}, "fail")]
+)
+def test_names_that_controls_share_too_fail_only_if_declared(schema, verdict):
+    rng = np.random.default_rng(0)
+    real, synthetic, holdout = (
+        frame.assign(patient=[f"name {each}" for each in rng.integers(0, 20_000, len(frame))])
+        for frame in (NAMED, FRESH, HOLDOUT)
+    )
+    assert decide(attack(synthetic, real, holdout, schema=schema))[0] == verdict
+
+
+@pytest.mark.parametrize(
+    ("holdout", "cause"),
+    [
+        (None, "--holdout"),
+        (HOLDOUT[:100], "100 controls"),
+        (pd.concat([NAMED[:300], HOLDOUT[300:]]), "in the real table too"),
+        (HOLDOUT.assign(height=HOLDOUT.height + 25), "differs from the real rows"),
+    ],
+    ids=["none", "few", "overlapping", "drifted"],
+)
+def test_unfit_controls_never_pass(holdout, cause):
+    report = tabveil.evaluate(NAMED, FRESH, holdout=holdout)
     assert report.verdict == "review"
     assert "Insufficient evidence" in report.reasons[-1]
+    assert cause in report.reasons[-1]
 
 
-def test_a_missing_column_is_named():
-    with pytest.raises(tabveil.InputError, match="lacks 'age'"):
-        judge(FRESH.drop(columns="age"))
+def test_without_controls_a_copy_is_still_called_one():
+    real = COPY[["seen", "age", "sex"]]
+    assert "100.0% of the synthetic rows equal a real row" in tabveil.evaluate(real, real).reasons[0]
+
+
+def test_the_number_of_jobs_changes_nothing():
+    first, second = (tabveil.evaluate(NAMED, FRESH, holdout=HOLDOUT, target="age", jobs=jobs) for jobs in (1, 2))
+    assert first.to_dict() == second.to_dict()

@@ -1,18 +1,71 @@
-from tables import beside_ordinary
+import hashlib
+
+import numpy as np
+import pandas as pd
+from tables import beside_ordinary, patients
 
 import tabveil
 
+MARKUP = "<script>alert(1)</script><img src=x onerror=alert(1)>\"'</svg>"
 
-def test_the_report_opens_offline_and_leads_with_the_verdict(release, open_page):
+
+def test_the_first_screen_has_the_verdict_the_scores_and_the_next_step(release, open_page):
     made, folder = release
-    text = open_page(folder / "private" / "report.html").inner_text("body").lower()
-    assert made.verdict in text[:400]
-    assert "no formal guarantee" in text
+    page = open_page(folder / "private" / "report.html")
+    assert made.verdict in page.inner_text("#verdict h2").lower()
+    assert "no formal guarantee" in page.inner_text("#verdict h2")
+    assert page.locator("#headlines strong").count() == 3
+    box = page.locator("#next ol").bounding_box()
+    assert box["y"] + box["height"] < page.viewport_size["height"]
 
 
-def test_names_and_cells_stay_text(open_page, tmp_path):
-    markup = "<img src=x onerror=alert(1)></script>"
-    tabveil.run(beside_ordinary(300, **{markup: [markup, "b"] * 150}), tmp_path / "out", target=markup)
-    page = open_page(tmp_path / "out" / "private" / "report.html")
-    assert markup in page.text_content("body")
-    assert page.locator("img").count() == 0
+def test_the_record_ties_the_sign_off_to_the_files(release, open_page):
+    _, folder = release
+    record = open_page(folder / "private" / "report.html").inner_text("#record")
+    for path in (folder.parent / "patients.csv", folder / "share" / "synthetic.csv"):
+        assert hashlib.sha256(path.read_bytes()).hexdigest() in record
+    assert "Signature" in record
+
+
+def test_nothing_is_wider_than_a_printed_page(release, open_page):
+    page = open_page(release[1] / "private" / "report.html")
+    page.emulate_media(media="print")
+    page.set_viewport_size({"width": 680, "height": 1000})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 680
+
+
+def test_names_and_cells_stay_text_in_every_chart(open_page, tmp_path):
+    def table(seed):
+        people = patients(400, seed)
+        named = {"<script>": people.age, MARKUP: people.diabetes.replace("yes", MARKUP), "<b>": people.smoker}
+        return pd.DataFrame({**named, "<i>": people.bmi.where(people.diabetes == "no")})
+
+    options = {"target": MARKUP, "known": "<script>", "time": "<script>", "event": "<b>"}
+    tabveil.evaluate(table(0), table(1), holdout=table(2), out=tmp_path, **options)
+    page = open_page(tmp_path / "report.html")
+    for part in ("columns", "associations", "rules", "classes"):
+        assert MARKUP in page.text_content(f"#{part}")
+    assert "<script>" in page.text_content("#regression")
+    assert page.locator("#survival path").count() == 3
+    assert page.locator("img, script").count() == 0
+
+
+def test_no_rare_value_is_shown():
+    real = beside_ordinary(400, job=["lighthouse keeper"] * 4 + ["nurse", "clerk"] * 198, pay=[987654, *range(399)])
+    report = tabveil.evaluate(real, real, holdout=real[::-1], target="job")
+    for text in (report.to_html(), str(report.to_dict())):
+        assert "nurse" in text
+        assert "lighthouse" not in text
+    assert "987654" not in report.to_html().replace(",", "")
+
+
+def test_a_looser_limit_is_announced_with_the_verdict(open_page, tmp_path):
+    tabveil.evaluate(patients(100), patients(100, 1), thresholds={"auc.fail": 0.9}, out=tmp_path)
+    assert "auc.fail" in open_page(tmp_path / "report.html").inner_text("#verdict")
+
+
+def test_a_page_of_200_columns_stays_small(open_page, tmp_path):
+    real, synthetic = (pd.DataFrame(np.random.default_rng(seed).normal(size=(60, 200))) for seed in range(2))
+    tabveil.evaluate(real, synthetic, out=tmp_path)
+    assert open_page(tmp_path / "report.html").locator("#columns figure").count() == 200
+    assert (tmp_path / "report.html").stat().st_size < 1_000_000

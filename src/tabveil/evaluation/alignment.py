@@ -9,9 +9,12 @@ import pandas as pd
 from tabveil.columns.column import Column
 from tabveil.columns.kinds import Kind
 from tabveil.columns.kinds.datetime import DateTime
+from tabveil.columns.kinds.measure import Measure
 from tabveil.errors import InputError
+from tabveil.files.text_cells import MISSING_WORDS
 
 _ROW_NUMBERS = re.compile(r"|unnamed: \d+|index|__index_level_0__|column[ _]?1")
+_WHOLE = r"^(-?\d+)\.0$"
 _NUMERIC = {"integer", "floating", "mixed-integer-float"}
 
 
@@ -47,6 +50,9 @@ def join(parts: Sequence[pd.Series], kind: Kind) -> pd.Series:
     parts = [part.astype("str").astype(float) if "float32" in str(part.dtype).lower() else part for part in parts]
     if isinstance(kind, DateTime):
         parts = [parts[0], *(_as_real_dates(part, parts[0], kind) for part in parts[1:])]
+    if kind.codec.keeps_values and not isinstance(kind, Measure) and _is_text(parts[0]):
+        parts = [parts[0], *(_as_real_texts(part, parts[0]) for part in parts[1:])]
+    parts = _with_one_kind_of_gap(parts)
     filled = [part for part in parts if part.notna().any()]
     types = {pd.api.types.infer_dtype(part) for part in filled}
     if len(types) > 1 and types <= {"boolean", *_NUMERIC} and "boolean" in types:
@@ -54,12 +60,39 @@ def join(parts: Sequence[pd.Series], kind: Kind) -> pd.Series:
         if pd.api.types.infer_dtype(filled[0]) == "boolean" and all(part.dropna().isin([0, 1]).all() for part in parts):
             parts = [part.astype("boolean") for part in parts]
     elif len(types) > 1 and not types <= _NUMERIC and not (isinstance(kind, DateTime) and "string" not in types):
-        parts = [part.astype("str").str.replace(r"^(-?\d+)\.0$", r"\1", regex=True) for part in parts]
+        parts = [part.astype("str").str.replace(_WHOLE, r"\1", regex=True) for part in parts]
     elif filled:
         parts = [
             part if part.notna().any() else filled[0].iloc[:0].convert_dtypes().reindex(part.index) for part in parts
         ]
     return pd.concat(parts, ignore_index=True)
+
+
+def _is_text(part: pd.Series) -> bool:
+    return pd.api.types.infer_dtype(part) == "string"
+
+
+def _with_one_kind_of_gap(parts: Sequence[pd.Series]) -> list[pd.Series]:
+    """Empty the cells with a word for missing, such as `-` or `NA`, that one reader kept and another took for a gap."""
+    words = [set(part[part.str.lower().isin(MISSING_WORDS)].unique()) if _is_text(part) else set() for part in parts]
+    dropped = [
+        word for part, own in zip(parts, words, strict=True) if part.hasnans for word in set().union(*words) - own
+    ]
+    return [part.mask(part.isin(dropped)) if own and dropped else part for part, own in zip(parts, words, strict=True)]
+
+
+def _as_real_texts(part: pd.Series, real: pd.Series) -> pd.Series:
+    """Respell codes that a tool read as numbers, and texts whose case or padding it changed throughout."""
+    spellings = real.value_counts().index.to_series()
+    if pd.api.types.infer_dtype(part) in _NUMERIC:
+        keys, own = pd.to_numeric(spellings, errors="coerce").astype(float), part.astype(float)
+    elif _is_text(part) and part.isin(spellings).sum() < part.count() / 2:
+        keys, own = spellings.str.strip().str.lower(), part.str.strip().str.lower()
+    else:
+        return part
+    keys = keys.dropna().drop_duplicates()
+    respelled = own.map(pd.Series(keys.index, keys.to_numpy())).astype("str")
+    return respelled.fillna(part.astype("str").str.replace(_WHOLE, r"\1", regex=True))
 
 
 def _as_real_dates(part: pd.Series, real: pd.Series, kind: DateTime) -> pd.Series:
@@ -70,9 +103,10 @@ def _as_real_dates(part: pd.Series, real: pd.Series, kind: DateTime) -> pd.Serie
     guess = DateTime.detect(theirs) if theirs.present else None
     if guess is None:
         return part
-    if ours.zone and part.dtype.kind == "M" and part.dt.tz is None:  # Tools commonly drop the zone.
-        local = part.dt.tz_localize(ours.zone, ambiguous=np.ones(len(part), bool), nonexistent="shift_forward")
-        return pd.Series(local, dtype=real.dtype)
+    if ours.zone and part.dtype.kind == "M":
+        if part.dt.tz is None:  # Tools commonly drop the zone.
+            part = part.dt.tz_localize(ours.zone, ambiguous=np.ones(len(part), bool), nonexistent="shift_forward")
+        return part.dt.tz_convert(ours.zone).dt.as_unit(real.dt.unit)
     assert isinstance(guess.kind, DateTime)
     seconds = theirs.by_row(guess.kind.learn(theirs).numbers(theirs), np.nan)
     cells = ours.write(seconds)

@@ -35,11 +35,9 @@ def evaluate_rows(
     fidelity = measure_fidelity(usual, seed, workers)
     utility = measure_utility(usual, plan, seed, workers)
     privacy = audit(rows, plan, seed, workers)
-    if vet_controls:
-        told_apart = next(measure.baseline for measure in fidelity.measures if measure.name == "detection")
-        verdict, reasons = decide(privacy, overlap(rows), drift(told_apart, min(privacy.members, privacy.controls)))
-    else:
-        verdict, reasons = decide(privacy)
+    told_apart = next(measure.baseline for measure in fidelity.measures if measure.name == "detection")
+    fault = vet_controls and (overlap(rows) or drift(told_apart, min(privacy.members, privacy.controls)))
+    verdict, reasons = decide(privacy, fault or None)
     return Evaluation(
         verdict=verdict,
         reasons=reasons,

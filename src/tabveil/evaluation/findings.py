@@ -12,6 +12,7 @@ from tabveil.stored import Array
 
 _EXPECTED = 10
 """A value is missed if a faithful table of this size would hold it this many times."""
+_SMALL = 0.1
 _NAMED = 5
 
 
@@ -38,6 +39,8 @@ def findings(rows: Rows) -> Iterator[str]:
                 yield f"The synthetic table lacks {lost} of the {classes} classes of {field.source!r}."
     for fault, names in faults.items():
         yield f"{fault}: {listed(list(names))}."
+    if synthetic.rows < _SMALL * real.rows:
+        yield "The synthetic table has far fewer rows than the real one. The audit does not cover a larger sample."
     if len(real.fields) > MAX_FIELDS:
         yield f"Pairs were compared among {MAX_FIELDS} columns chosen at random."
 

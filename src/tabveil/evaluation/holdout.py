@@ -22,7 +22,7 @@ def repeats(real: Table, other: Table) -> tuple[float, bool]:
 
 
 def overlap(rows: Rows) -> str | None:
-    """Say so if some controls are members too. That hides leakage."""
+    """Say so if some controls are members too. That hides some leakage, and feigns other."""
     if rows.controls is None:
         return None
     if rows.unit and (

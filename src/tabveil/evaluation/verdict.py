@@ -6,17 +6,17 @@ from tabveil.evaluation.split import WANTED_CONTROLS
 PASSED = "No leakage detected by these attacks."
 
 
-def decide(privacy: Privacy, overlap: str | None = None, drift: str | None = None) -> tuple[Verdict, tuple[str, ...]]:
+def decide(privacy: Privacy, fault: str | None = None) -> tuple[Verdict, tuple[str, ...]]:
     """Give the first verdict that applies, with its reasons. An attack that did not run never counts as passed.
 
-    `overlap` and `drift` are faults of the holdout. Under drift an attack's alarm may be false, so it fails nothing.
+    `fault` is what is wrong with the holdout. Then an attack's alarm may be false, so it fails nothing.
     """
     failed, reviewed = (
         [_reason(each) for each in privacy.attacks if each.outcome == own] for own in ("fail", "review")
     )
-    if privacy.breaches or (failed and not drift):
-        return "fail", (*privacy.breaches, *([] if drift else failed))
-    lacking = [fault for fault in (overlap, drift) if fault]
+    if privacy.breaches or (failed and not fault):
+        return "fail", (*privacy.breaches, *([] if fault else failed))
+    lacking = [fault] if fault else []
     if not privacy.controls:
         lacking.append("the attacks and the learners need real rows that the generator never saw (--holdout).")
     elif privacy.controls < WANTED_CONTROLS:

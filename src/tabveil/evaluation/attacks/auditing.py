@@ -42,8 +42,9 @@ def audit(rows: Rows, plan: Plan, seed: int, workers: Workers) -> Privacy:
     if real.fields:
         share, is_unusual = repeats(real, synthetic)
         measure = Measure(name="copied", title="Share of synthetic rows that equal a real row", better="lower")
-        measures.append(measure.taken(share, repeats(real, rows.controls.table)[0] if rows.controls else None))
-        if is_unusual and not rows.controls:
+        natural, is_unfit = repeats(real, rows.controls.table) if rows.controls else (None, True)
+        measures.append(measure.taken(share, natural))
+        if is_unusual and is_unfit:  # Then the attack on copies cannot say it.
             doubts.append(f"{share:.1%} of the synthetic rows equal a real row, more than real rows equal each other.")
     if rows.controls and min(members // 2, controls) >= LEAST_UNITS and real.fields:
         main = [selected(table, rows.main_fields) for table in (real, synthetic, rows.controls.table)]

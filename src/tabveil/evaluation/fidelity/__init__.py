@@ -1,6 +1,7 @@
 """How closely the synthetic rows follow the real ones. Each figure has beside it what the controls score."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from operator import call
 from typing import Any
 
@@ -13,6 +14,7 @@ from tabveil.evaluation.fidelity.rules import check_rules
 from tabveil.evaluation.fidelity.skips import find_skips
 from tabveil.evaluation.results import Fidelity, Measure
 from tabveil.evaluation.rows import Rows
+from tabveil.generators.boosted import found_rules
 from tabveil.seeds import stream
 from tabveil.workers import Workers
 
@@ -38,7 +40,7 @@ def measure_fidelity(rows: Rows, seed: int, workers: Workers) -> Fidelity:
         lambda: find_skips(real, rows.min_count),
     ]
     detected, fresh, pairs, columns, (gaps, missing, patterns), skips = workers.map("Measuring fidelity", call, pieces)
-    kept, rules = check_rules(skips, rows)
+    kept, rules = check_rules([*found_rules(replace(real, min_count=rows.min_count), seed, workers), *skips], rows)
     detection = Measure(name="detection", title="Detection AUC", better="lower")
     if detected is None:
         detection = detection.not_taken(f"It needs {LEAST_ROWS} rows of each table, and a column to learn from.")

@@ -11,6 +11,7 @@ from tabveil.evaluation.boosting import ROUNDS, fit_predict
 from tabveil.evaluation.features import Features, location, standardised
 from tabveil.stored import Array, Floats
 
+_COARSE = {"max_bin": 63}
 _NEVER = -1e30
 """The confidence in a class that the training rows lack."""
 
@@ -52,13 +53,13 @@ class Learner:
 
 def _boosted_trees(train: Table, labels: Array, weights: Floats | None, test: Table, inputs: Sequence[int]) -> Floats:
     if weights is None:
-        return fit_predict(train, labels, test, inputs, {"objective": "l2"})
+        return fit_predict(train, labels, test, inputs, {**_COARSE, "objective": "l2"})
     classes = int(labels.max()) + 1
     if classes == 2:
-        chances = fit_predict(train, labels, test, inputs, {"objective": "binary"}, weights)
+        chances = fit_predict(train, labels, test, inputs, {**_COARSE, "objective": "binary"}, weights)
         return np.column_stack([1 - chances, chances])
-    objective = {"objective": "multiclass", "num_class": classes, "max_delta_step": 4}
-    return fit_predict(train, labels, test, inputs, objective, weights, max(30, min(ROUNDS, 600 // classes)))
+    objective = {**_COARSE, "objective": "multiclass", "num_class": classes, "max_delta_step": 4}
+    return fit_predict(train, labels, test, inputs, objective, weights, max(30, 2 * ROUNDS // classes))
 
 
 def _linear(classify: bool, penalty: float) -> Any:
