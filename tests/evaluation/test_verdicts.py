@@ -110,8 +110,8 @@ def test_people_with_several_rows_count_once():
 
 
 def test_clipping_to_a_real_extreme_is_listed():
-    clipped = FRESH.assign(weight=FRESH.weight.mul(2).clip(upper=NAMED.weight.max()))
-    assert set(attack(clipped, holdout=None).extremes) - set(attack(FRESH, holdout=None).extremes) == {"weight"}
+    real, fresh = (pd.DataFrame(rows, columns=list("ab")) for rows in np.random.default_rng(0).random((2, 100, 2)))
+    assert attack(fresh.assign(b=fresh.b.mul(2).clip(upper=real.b.max())), real, None).extremes == ("b",)
 
 
 def test_a_steward_can_move_a_threshold():

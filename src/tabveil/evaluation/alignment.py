@@ -83,6 +83,8 @@ def _with_one_kind_of_gap(parts: Sequence[pd.Series]) -> list[pd.Series]:
 
 def _as_real_texts(part: pd.Series, real: pd.Series) -> pd.Series:
     """Respell codes that a tool read as numbers, and texts whose case or padding it changed throughout."""
+    keys: pd.Series
+    own: pd.Series
     spellings = real.value_counts().index.to_series()
     if pd.api.types.infer_dtype(part) in _NUMERIC:
         keys, own = pd.to_numeric(spellings, errors="coerce").astype(float), part.astype(float)
@@ -106,7 +108,7 @@ def _as_real_dates(part: pd.Series, real: pd.Series, kind: DateTime) -> pd.Serie
     if ours.zone and part.dtype.kind == "M":
         if part.dt.tz is None:  # Tools commonly drop the zone.
             part = part.dt.tz_localize(ours.zone, ambiguous=np.ones(len(part), bool), nonexistent="shift_forward")
-        return part.dt.tz_convert(ours.zone).dt.as_unit(real.dt.unit)
+        return pd.Series(part.dt.tz_convert(ours.zone).dt.as_unit(real.dt.unit))
     assert isinstance(guess.kind, DateTime)
     seconds = theirs.by_row(guess.kind.learn(theirs).numbers(theirs), np.nan)
     cells = ours.write(seconds)

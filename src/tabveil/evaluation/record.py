@@ -11,6 +11,7 @@ import pandas as pd
 
 from tabveil.columns import Schema, Withheld
 from tabveil.files import Source
+from tabveil.privacy.safeguards import Safeguards
 from tabveil.stored import Frozen
 
 NO_GUARANTEE = "no formal guarantee"
@@ -50,12 +51,15 @@ class Record(Frozen):
     """What the steward should check before sharing. They stand on the report's first screen."""
     notes: tuple[str, ...] = ()
     """Further facts about the release, one sentence each."""
+    safeguards: Safeguards = Safeguards()
     making: Making | None = None
     """None for another tool's output."""
 
     @classmethod
     def of(cls, source: Source, schema: Schema, unit: str | None, seed: int, **more: Any) -> Self:
+        formal = more.get("safeguards", Safeguards()).formal
         return cls(
+            guarantee=formal.label if formal else NO_GUARANTEE,
             version=version("tabveil"),
             libraries={"Python": platform.python_version(), **{name: version(name) for name in _LIBRARIES}},
             date=dt.date.today(),
