@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from tabveil.exploring import Overview, overview
     from tabveil.files import read
     from tabveil.model import Model, fit, infer_schema, load, sample
+    from tabveil.perturbing import Perturbed, perturb
     from tabveil.release import Release, demo, run
     from tabveil.report import Report, evaluate
 
@@ -24,6 +25,7 @@ _HOMES = {
     "Cohort": "cohorting",
     "Model": "model",
     "Overview": "exploring",
+    "Perturbed": "perturbing",
     "Release": "release",
     "Report": "report",
     "Schema": "columns",
@@ -35,6 +37,7 @@ _HOMES = {
     "infer_schema": "model",
     "load": "model",
     "overview": "exploring",
+    "perturb": "perturbing",
     "read": "files",
     "run": "release",
     "sample": "model",
@@ -47,6 +50,7 @@ __all__ = [
     "Model",
     "OutputError",
     "Overview",
+    "Perturbed",
     "Release",
     "Report",
     "Schema",
@@ -59,6 +63,7 @@ __all__ = [
     "infer_schema",
     "load",
     "overview",
+    "perturb",
     "read",
     "run",
     "sample",

@@ -10,15 +10,28 @@ import pandas as pd
 
 from tabveil.cohorts import simulate_biobank
 from tabveil.columns import SchemaLike, as_schema, schema_paths
-from tabveil.errors import unknown
+from tabveil.errors import InputError, unknown
 from tabveil.evaluation import Names, Plan, Rows, choose_controls, evaluate_rows
 from tabveil.evaluation.record import Making, Record
 from tabveil.evaluation.results import Verdict
 from tabveil.files import Data, check_folder, open_source, staged_folder, write_file
 from tabveil.files.batches import open_large
-from tabveil.generators import choose
-from tabveil.model import Model, Request, bounded, check_rows, check_size, check_train_rows, fit_source
+from tabveil.generators import check_formal, choose
+from tabveil.model import (
+    MIN_ROWS,
+    Model,
+    PrivateFit,
+    Request,
+    bounded,
+    check_rows,
+    check_size,
+    check_train_rows,
+    fit_source,
+)
 from tabveil.pages import share_note
+from tabveil.perturbing import safeguard
+from tabveil.privacy import Budget
+from tabveil.privacy.perturbation import Perturbation
 from tabveil.report import Report
 from tabveil.workers import Progress, open_workers
 
@@ -66,6 +79,14 @@ def run(
     thresholds: Mapping[str, float | str] | None = None,
     rows: int | None = None,
     train_rows: int | None = None,
+    epsilon: float | None = None,
+    delta: float | None = None,
+    rows_per_unit: int | None = None,
+    ledger: str | os.PathLike[str] | None = None,
+    total_epsilon: float | None = None,
+    total_delta: float | None = None,
+    perturb: str | None = None,
+    noise_epsilon: float | None = None,
     require: Literal["pass", "review"] = "review",
     overwrite: bool = False,
     seed: int = 0,
@@ -76,31 +97,44 @@ def run(
 ) -> Release:
     """Make a synthetic table and audit it against real rows that the generator never saw.
 
-    The table goes into `out`/share if its verdict is at least `require`, and else into `out`/private.
+    The table goes into `out`/share if its verdict is at least `require`, and else into `out`/private. With
+    `epsilon` it has a formal guarantee and always goes into share/, since choosing by the verdict would void that.
     """
-    method, declared = choose(generator, settings, device), as_schema(schema)
+    budget = Budget.of(epsilon, delta, unit, rows_per_unit, ledger, total_epsilon, total_delta, train_rows)
+    method, declared = choose(check_formal(generator, bool(budget)), settings, device), as_schema(schema)
+    noise = Perturbation.of(perturb, noise_epsilon, budget)
     folder = None if out is None else Path(out).expanduser()
     if require not in _ACCEPTED:
         raise unknown("verdict to require named", require, _ACCEPTED)
+    if budget and require != "review":
+        raise InputError(
+            "Under --epsilon the verdict holds nothing back, or the guarantee would be void. Drop --require."
+        )
+    if budget and folder:
+        budget.check_outputs(*(folder / entry for entry in _ENTRIES))
     most = check_train_rows(train_rows)
     with open_workers(jobs, progress, cluster) as workers:
         with workers.step("Reading"):
-            source = open_large(data, most, (target, unit))
+            source = open_large(data, None if budget else most, (target, unit))
         if folder:
             check_folder(folder, _ENTRIES, [*source.paths, *schema_paths(schema)], overwrite)
-        check_size(source)
-        count = len(source.frame) if rows is None else check_rows(rows)
+        check_size(source, 0 if budget else MIN_ROWS)  # Under a guarantee, the noisy count decides.
+        count = check_rows(rows) if rows is not None else None if budget else len(source.frame)
         target, unit = source.column(target), source.column(unit)
         plan = Plan.of(source, known, sensitive, thorough, time, event, thresholds)
 
-        is_control = choose_controls(source.frame, unit, seed)
-        members, controls = bounded(source, is_control, most, declared, target, seed)
-        model = fit_source(members, method, declared, target, unit, seed, workers)
+        if budget:
+            fit = PrivateFit.of(data, source, method, declared, target, budget, seed, workers, with_controls=True)
+            model, members, controls, stand_in = fit.model, fit.members, fit.controls, fit.stand_in
+        else:
+            is_control = choose_controls(source.frame, unit, seed)
+            members, controls = bounded(source, is_control, most, declared, target, seed)
+            model, stand_in = fit_source(members, method, declared, target, unit, seed, workers), None
         synthetic = model._sample(Request(count), seed, workers)
+        synthetic, safeguards = safeguard(synthetic, model, members.frame, noise, stand_in, seed, workers)
         with workers.step("Aligning"):
-            aligned = Rows.align(
-                members.frame, open_source(synthetic).frame, controls.frame, model.schema, target, unit
-            )
+            held_out = controls.frame if len(controls.frame) else None
+            aligned = Rows.align(members.frame, open_source(synthetic).frame, held_out, model.schema, target, unit)
         evaluation = evaluate_rows(aligned, seed, workers.local, plan)
 
         making = Making(
@@ -108,9 +142,12 @@ def run(
         )
         is_simulated = isinstance(data, pd.DataFrame) and data.attrs.get(_SIMULATED, False)
         report = Report(
-            evaluation, Record.of(source, model.schema, unit, seed, making=making, is_simulated=is_simulated)
+            evaluation,
+            Record.of(
+                source, model.schema, unit, seed, making=making, safeguards=safeguards, is_simulated=is_simulated
+            ),
         )
-        held_back = report.verdict not in _ACCEPTED[require]
+        held_back = not budget and report.verdict not in _ACCEPTED[require]
         place = Path(
             "private" if held_back else "share", "synthetic" + (source.format.suffix if source.format else ".csv")
         )

@@ -10,11 +10,19 @@ from typing import Annotated, NoReturn
 import typer
 
 import tabveil
-from tabveil.cli import evaluating, modelling, releasing
+from tabveil.cli import evaluating, modelling, perturbing, releasing
 from tabveil.cli.terminal import complain
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (releasing.demo, releasing.run, modelling.schema, modelling.fit, modelling.sample, evaluating.evaluate):
+for command in (
+    releasing.demo,
+    releasing.run,
+    modelling.schema,
+    modelling.fit,
+    modelling.sample,
+    evaluating.evaluate,
+    perturbing.perturb,
+):
     app.command()(command)
 
 

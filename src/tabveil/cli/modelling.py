@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import tabveil
-from tabveil.cli import options
+from tabveil.cli import options, perturbing
 from tabveil.cli.terminal import progress_bar, say, warn
 
 
@@ -46,6 +46,12 @@ def fit(
     generator: options.Generator = None,
     set_: options.Set = None,
     train_rows: options.TrainRows = None,
+    epsilon: perturbing.Epsilon = None,
+    delta: perturbing.Delta = None,
+    rows_per_unit: perturbing.RowsPerUnit = None,
+    ledger: perturbing.Ledger = None,
+    total_epsilon: perturbing.TotalEpsilon = None,
+    total_delta: perturbing.TotalDelta = None,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
     cluster: options.Cluster = None,
@@ -63,6 +69,12 @@ def fit(
             unit=unit,
             out=out,
             train_rows=train_rows,
+            epsilon=epsilon,
+            delta=delta,
+            rows_per_unit=rows_per_unit,
+            ledger=ledger,
+            total_epsilon=total_epsilon,
+            total_delta=total_delta,
             seed=seed,
             jobs=jobs,
             cluster=cluster,
@@ -73,7 +85,10 @@ def fit(
     if not quiet:
         for note in model.notes:
             say(note)
-        say(f"Wrote {out}. It has no formal guarantee, so keep it as private as the real table.")
+        if epsilon is None:
+            say(f"Wrote {out}. It has no formal guarantee, so keep it as private as the real table.")
+        else:
+            say(f"Wrote {out}. Its guarantee is {model.guarantee}, and covers every sample drawn from it.")
 
 
 def sample(

@@ -27,7 +27,9 @@ Folder = Annotated[Path, Option(metavar="DIR", help="The folder to write into.")
 Schema = Annotated[Path | None, Option(metavar="FILE", help="A schema.toml that overrides what is inferred.")]
 Target = Annotated[str | None, Option(metavar="COLUMN", help="The column that analysts will predict.")]
 Unit = Annotated[str | None, Option(metavar="COLUMN", help="The person or host that several rows belong to.")]
-Generator = Annotated[str | None, Option(metavar="NAME", help="The generator.", show_default="boosted")]
+Generator = Annotated[
+    str | None, Option(metavar="NAME", help="The generator.", show_default="boosted, or with --epsilon aim")
+]
 Set = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="A generator setting. May be repeated.")]
 Rows = Annotated[int | None, Option(metavar="N", help="The rows to make.", show_default="as many as the real table")]
 TrainRows = Annotated[int | None, Option(metavar="N", help="The most real rows to fit on.", show_default="500,000")]

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 import typer
 
 import tabveil
-from tabveil.cli import options
+from tabveil.cli import options, perturbing
 from tabveil.cli.evaluating import Event, Known, Sensitive, Thorough, Threshold, Time
 from tabveil.cli.terminal import complain, progress_bar, say, summarise
 
@@ -29,6 +29,14 @@ def run(
     set_: options.Set = None,
     rows: options.Rows = None,
     train_rows: options.TrainRows = None,
+    epsilon: perturbing.Epsilon = None,
+    delta: perturbing.Delta = None,
+    rows_per_unit: perturbing.RowsPerUnit = None,
+    ledger: perturbing.Ledger = None,
+    total_epsilon: perturbing.TotalEpsilon = None,
+    total_delta: perturbing.TotalDelta = None,
+    perturb: perturbing.Perturb = None,
+    noise_epsilon: perturbing.NoiseEpsilon = None,
     require: Annotated[
         Literal["pass", "review"], typer.Option(case_sensitive=False, help="The least verdict that reaches share/.")
     ] = "review",
@@ -63,6 +71,14 @@ def run(
             thresholds=options.pairs("--threshold", threshold),
             rows=rows,
             train_rows=train_rows,
+            epsilon=epsilon,
+            delta=delta,
+            rows_per_unit=rows_per_unit,
+            ledger=ledger,
+            total_epsilon=total_epsilon,
+            total_delta=total_delta,
+            perturb=perturb,
+            noise_epsilon=noise_epsilon,
             require=require,
             overwrite=overwrite,
             seed=seed,
@@ -95,7 +111,8 @@ def _close(release: tabveil.Release, out: Path, quiet: bool) -> None:
         for note in release.model.notes:
             say(note)
         if not release.held_back:
-            say(f"{'To share' if release.verdict == 'pass' else 'To share only after review'}: {release.path}")
+            is_ready = release.verdict == "pass" or release.model.guarantee.startswith("formal")
+            say(f"{'To share' if is_ready else 'To share only after review'}: {release.path}")
         say(f"Keep private: {out / 'private' / 'report.html'}, with the model and the schema beside it")
     if release.held_back:
         complain(f"Held back: the synthetic table is in {release.path}, and must not be shared as it is.")

@@ -1,6 +1,6 @@
 """Generators learn a `Table` and sample new ones. One protocol, one registry."""
 
 from tabveil.generators.base import Conditional, Fitted, Generator
-from tabveil.generators.registry import DEFAULT, NAMES, check_device, choose
+from tabveil.generators.registry import DEFAULT, NAMES, check_device, check_formal, choose
 
-__all__ = ["DEFAULT", "NAMES", "Conditional", "Fitted", "Generator", "check_device", "choose"]
+__all__ = ["DEFAULT", "NAMES", "Conditional", "Fitted", "Generator", "check_device", "check_formal", "choose"]

@@ -7,6 +7,7 @@ from typing import ClassVar, Protocol, runtime_checkable
 import numpy as np
 
 from tabveil.columns import Field, Table
+from tabveil.privacy import PrivateTable
 from tabveil.stored import Array, Frozen
 from tabveil.workers import Workers
 
@@ -37,6 +38,10 @@ class Generator(Frozen):
     @abstractmethod
     def fit(self, table: Table, seed: int, workers: Workers) -> Fitted:
         """Learn a table from which rare categories have been withheld."""
+
+    def fit_private(self, table: PrivateTable, seed: int, workers: Workers) -> Fitted:
+        """Learn a table through the gate, within its budget. The registry lists the generators that can."""
+        raise NotImplementedError
 
     def restore(self, fitted: Fitted) -> Fitted:
         """Make what was read from a model file ready to sample."""

@@ -19,9 +19,14 @@ _PLACES = {
     "tabddpm": "neural.diffusion.tabddpm:TabDDPM",
     "tabsyn": "neural.diffusion.tabsyn:TabSyn",
     "tabdiff": "neural.diffusion.tabdiff:TabDiff",
+    "mst": "marginal:Mst",
+    "aim": "marginal:Aim",
 }
 NAMES = tuple(_PLACES)
 DEFAULT = "boosted"
+FORMAL = ("aim", "mst")
+"""The generators that take --epsilon. The first is then the default."""
+ONLY_FORMAL = ("aim", "mst")
 _DEVICES = ("auto", "cpu", "cuda", "mps")
 
 
@@ -29,6 +34,18 @@ def check_device(device: str) -> str:
     if device not in _DEVICES:
         raise unknown("device", device, _DEVICES)
     return device
+
+
+def check_formal(name: str | None, is_formal: bool) -> str:
+    """Give the generator's name, if it can be fitted with, or without, a formal guarantee as asked."""
+    key = (name or (FORMAL[0] if is_formal else DEFAULT)).strip().lower()
+    if is_formal and key in NAMES and key not in FORMAL:
+        raise InputError(
+            f"The generator {key} cannot give a formal guarantee. Choose from {', '.join(FORMAL)}, or drop --epsilon."
+        )
+    if not is_formal and key in ONLY_FORMAL:
+        raise InputError(f"The generator {key} works from noisy counts, so it needs a budget. Add --epsilon 1, say.")
+    return key
 
 
 def choose(name: str | None, settings: Mapping[str, Any] | None = None, device: str = "auto") -> Generator:

@@ -2,12 +2,14 @@
 
 from tabveil.model.fitting import MIN_ROWS, check_size, fit, fit_source, infer_schema
 from tabveil.model.model import Model, load, sample
+from tabveil.model.private import PrivateFit
 from tabveil.model.sampling import Request, check_rows
 from tabveil.model.subsample import bounded, check_train_rows
 
 __all__ = [
     "MIN_ROWS",
     "Model",
+    "PrivateFit",
     "Request",
     "bounded",
     "check_rows",

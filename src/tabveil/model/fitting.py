@@ -10,10 +10,12 @@ from tabveil.columns import Encoding, Schema, SchemaLike, as_schema, schema_path
 from tabveil.errors import InputError, OutputError
 from tabveil.files import Data, Source, check_file
 from tabveil.files.batches import open_large
-from tabveil.generators import Generator, choose
+from tabveil.generators import Generator, check_formal, choose
 from tabveil.model.basis import Basis
 from tabveil.model.model import Description, Model
+from tabveil.model.private import PrivateFit
 from tabveil.model.subsample import TRAIN_ROWS, bounded, check_train_rows
+from tabveil.privacy import Budget
 from tabveil.seeds import stream
 from tabveil.workers import Progress, Workers, open_workers
 
@@ -64,6 +66,12 @@ def fit(
     unit: str | int | None = None,
     out: str | os.PathLike[str] | None = None,
     train_rows: int | None = None,
+    epsilon: float | None = None,
+    delta: float | None = None,
+    rows_per_unit: int | None = None,
+    ledger: str | os.PathLike[str] | None = None,
+    total_epsilon: float | None = None,
+    total_delta: float | None = None,
     seed: int = 0,
     jobs: int | None = None,
     cluster: str | None = None,
@@ -71,16 +79,21 @@ def fit(
     progress: Progress | None = None,
 ) -> Model:
     """Fit a generator to at most `train_rows` rows, and save it to any `out`. Nothing is audited: `run` does that."""
-    method, declared = choose(generator, settings, device), as_schema(schema)
+    budget = Budget.of(epsilon, delta, unit, rows_per_unit, ledger, total_epsilon, total_delta, train_rows)
+    method, declared = choose(check_formal(generator, bool(budget)), settings, device), as_schema(schema)
     most = check_train_rows(train_rows)
     with open_workers(jobs, progress, cluster) as workers:
         with workers.step("Reading"):
-            source = open_large(data, most, (target,))
+            source = open_large(data, None if budget else most, (target,))
         if out is not None:
             check_file(Path(out).expanduser(), [*source.paths, *schema_paths(schema)])
-        check_size(source)
-        source, _ = bounded(source, None, most, declared, source.column(target), seed)
-        model = fit_source(source, method, declared, source.column(target), source.column(unit), seed, workers)
+        check_size(source, 0 if budget else MIN_ROWS)  # Under a guarantee, the noisy count decides.
+        if budget:
+            budget.check_outputs(*([] if out is None else [Path(out).expanduser()]))
+            model = PrivateFit.of(data, source, method, declared, source.column(target), budget, seed, workers).model
+        else:
+            source, _ = bounded(source, None, most, declared, source.column(target), seed)
+            model = fit_source(source, method, declared, source.column(target), source.column(unit), seed, workers)
     if out is not None:
         model.save(out)
     return model

@@ -18,6 +18,7 @@ from tabveil.model.basis import Basis
 from tabveil.model.drawing import Drawer
 from tabveil.model.rules import Rules
 from tabveil.model.sampling import Request, Sample
+from tabveil.privacy import Guarantee
 from tabveil.stored import Array, Frozen
 from tabveil.workers import Progress, Workers, open_workers
 
@@ -33,6 +34,7 @@ class Description(Frozen):
     unit: str | None
     withheld: tuple[Withheld, ...]
     basis: Basis | None = None
+    guarantee: Guarantee | None = None
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -53,9 +55,15 @@ class Model:
         return self._generator.model_dump(mode="json")
 
     @property
+    def guarantee(self) -> str:
+        """Either "no formal guarantee" or, for instance, "formal (ε = 1, δ = 1e-06)"."""
+        return self._description.guarantee.label if self._description.guarantee else "no formal guarantee"
+
+    @property
     def notes(self) -> list[str]:
         """What to know about the fit: whether it took a sample of the rows, and how many of them break each rule."""
-        return self._description.basis.notes() if self._description.basis else []
+        known = self._description.guarantee or self._description.basis
+        return known.notes() if known else []
 
     def __repr__(self) -> str:
         return f"<tabveil.Model: {self.generator}, {len(self._description.labels)} columns>"

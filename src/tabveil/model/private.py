@@ -1,0 +1,65 @@
+"""From a real table to a `Model` with a formal guarantee."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
+import pandas as pd
+
+from tabveil.columns import Schema
+from tabveil.files import Data, Source
+from tabveil.generators import Generator
+from tabveil.model.model import Description, Model
+from tabveil.model.rules import Rules
+from tabveil.privacy import CONTROL_SHARE, Budget, as_written, prepare, secret_controls
+from tabveil.seeds import stream
+from tabveil.workers import Workers
+
+_STAND_IN_ROWS = 50_000
+
+
+@dataclass(frozen=True)
+class PrivateFit:
+    model: Model
+    members: Source
+    controls: Source
+    stand_in: Callable[[], pd.DataFrame]
+    """Draws independent columns from the noisy histograms that the encoding has paid for."""
+
+    @classmethod
+    def of(
+        cls,
+        data: Data,
+        source: Source,
+        generator: Generator,
+        declared: Schema,
+        target: str | None,
+        budget: Budget,
+        seed: int,
+        workers: Workers,
+        with_controls: bool = False,
+    ) -> Self:
+        """Spend the budget on the encoding and the generator. `source` is `data` as usually read."""
+        rng = stream(seed, "stand-in")
+        written = as_written(data, source)
+        share = CONTROL_SHARE if with_controls else 0.0
+        is_control = secret_controls(written, source.column(budget.unit), share)
+        with prepare(written.take(~is_control), declared, target, budget, generator.name, workers) as prepared:
+            Rules.parse(declared.rules, prepared.encoding)
+            fitted = generator.fit_private(prepared.table, seed, workers.local)
+        description = Description(
+            encoding=prepared.encoding,
+            labels=source.labels,
+            format=prepared.format,
+            rows=round(prepared.table.rows / (1 - share)),
+            target=target,
+            unit=budget.unit,
+            withheld=(),
+            guarantee=prepared.guarantee(),
+        )
+        return cls(
+            Model(prepared.schema, description, generator, fitted),
+            source.take(~is_control),
+            source.take(is_control),
+            lambda: prepared.encoding.decode(prepared.table.stand_in(_STAND_IN_ROWS, rng), rng),
+        )
