@@ -69,7 +69,7 @@ class Axis:
             for joined in (each for each in joins if 1 < len(each) < len(rung.labels)):
                 label = " or ".join(joined)
                 by_atom = [label if rung.labels[each] in joined else rung.labels[each] for each in rung.bins]
-                rungs.append(Rung.of(by_atom, f"{rung.note}, and the bars that “or” joins are merged"))
+                rungs.append(Rung.of(by_atom, f"{rung.note}; missing or unusual values share a bar with others"))
         return rungs
 
 
