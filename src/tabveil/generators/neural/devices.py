@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import torch
 
-from tabveil.errors import DependencyError
+from tabveil.errors import DependencyError, InputError
 
 
 def find_device(name: str) -> torch.device:
@@ -36,6 +36,10 @@ def computing(cores: int) -> Iterator[None]:
         torch.set_float32_matmul_precision("medium")
     try:
         yield
+    except torch.OutOfMemoryError:
+        raise InputError(
+            "The device has too little memory. Lower batch_size with --set, or pass --device cpu."
+        ) from None
     finally:
         torch.set_num_threads(threads)
         with _lock:

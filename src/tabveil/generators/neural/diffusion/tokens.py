@@ -39,9 +39,9 @@ class Tokeniser(nn.Module):
         self.bias = nn.Parameter(noise.within(0.5, layout.numbers + len(layout.sizes), width))
 
     def embed(self, codes: Tensor) -> Tensor:
-        return self.levels.gather(0, (codes + self.blocks.starts).reshape(-1, 1).expand(-1, self.levels.shape[1])).view(
-            *codes.shape, self.levels.shape[1]
-        )
+        """Look each level up. On a processor, the gradient of `gather` is much cheaper than that of `embedding`."""
+        cells, width = codes + self.blocks.starts, self.levels.shape[1]
+        return self.levels.gather(0, cells.reshape(-1, 1).expand(-1, width)).view(*codes.shape, width)
 
     def forward(self, numbers: Tensor, embedded: Tensor) -> Tensor:
         """(rows, d), (rows, m, width) -> (rows, d + m, width)"""

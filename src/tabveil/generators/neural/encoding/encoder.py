@@ -59,6 +59,10 @@ class Encoder:
             blocks += [_Block(False, 1 + coder.has_flag, column), _Block(True, coder.slots, column)]
         return sorted(block for block in blocks if block.size > 1)
 
+    @property
+    def _keys(self) -> list[tuple[int, bool]]:
+        return [(block.column, block.is_mode) for block in self._blocks]
+
     @cached_property
     def layout(self) -> Layout:
         blocks = self._blocks
@@ -78,23 +82,23 @@ class Encoder:
         rows = len(arrays[0])
         numbers = np.empty((rows, len(self._scalars)), np.float32)
         codes = np.empty((rows, len(self._blocks)), np.int64)
-        parts = {column: coder.encode(arrays[column], rng) for column, coder in self.numbers.items()}
-        for index, column in enumerate(self._scalars):
-            numbers[:, index] = parts[column].scalar
-        for index, (is_mode, size, column) in enumerate(self._blocks):
-            if column in parts:
-                codes[:, index] = parts[column].slot if is_mode else parts[column].flag
-            else:
-                rank = np.zeros(max(arrays[column].max(initial=0), self.levels[column].max()) + 1, np.int64)
-                rank[self.levels[column]] = np.arange(size)
-                codes[:, index] = rank[arrays[column]]
+        scalars = dict(zip(self._scalars, numbers.T, strict=True))
+        blocks = dict(zip(self._keys, codes.T, strict=True))
+        unused = np.empty(rows)
+        for column, coder in self.numbers.items():
+            scalar, flag, slot = coder.encode(arrays[column], rng)
+            scalars.get(column, unused)[:] = scalar
+            blocks.get((column, False), unused)[:], blocks.get((column, True), unused)[:] = flag, slot
+        for column, levels in self.levels.items():
+            rank = np.zeros(max(arrays[column].max(initial=0), levels.max()) + 1, np.int64)
+            rank[levels] = np.arange(len(levels))
+            blocks.get((column, False), unused)[:] = rank[arrays[column]]
         return Rows(torch.from_numpy(numbers).to(device), torch.from_numpy(codes).to(device))
 
     def decode(self, rows: Rows, fields: Sequence[Field]) -> list[Array]:
         zeros = np.zeros(rows.size, np.int64)
         scalars = dict(zip(self._scalars, rows.numbers.cpu().numpy().astype(np.float64).T, strict=True))
-        keys = [(block.column, block.is_mode) for block in self._blocks]
-        codes = dict(zip(keys, rows.codes.cpu().numpy().T, strict=True))
+        codes = dict(zip(self._keys, rows.codes.cpu().numpy().T, strict=True))
         arrays: list[Array] = []
         for column, field in enumerate(fields):
             level, slot = (codes.get((column, is_mode), zeros) for is_mode in (False, True))

@@ -75,7 +75,7 @@ class CopulaGAN(CTGAN):
 
 
 class DPCGANS(CTGAN):
-    """Sun, van Soest and Dumontier, "Generating synthetic personal health data using conditional GANs", 2023."""
+    """Sun, van Soest and Dumontier, 2023: CTGAN with conditions that are pairs of levels."""
 
     name = "dpcgans"
     summary = "DP-CGANS, a generative adversarial network conditioned on pairs of categories"
