@@ -47,6 +47,12 @@ class Delimited(FileFormat):
     @classmethod
     def parse(cls, content: bytes, path: Path, reading: Reading) -> tuple[pd.DataFrame, Self]:
         """Read a file's unpacked content."""
+        columns, found = cls.split(content, path, reading)
+        return found.typed(columns, path, reading)
+
+    @classmethod
+    def split(cls, content: bytes, path: Path, reading: Reading) -> tuple[dict[str, pa.DictionaryArray], Self]:
+        """Find the table in a file's unpacked content, and give its columns as text."""
         text, style = TextStyle.decode(content, path, reading.encoding)
         declared = declared_delimiter(text)
         delimiter = reading.separator or declared or find_delimiter(text)
@@ -54,23 +60,27 @@ class Delimited(FileFormat):
         del text
         found = Found.in_grid(grid, reading.header, path)
         notes = [*style.notes(reading.encoding), *found.notes, *_ragged(found, short, path)]
-        typed = {name: cells.dictionary for name, cells in found.columns.items() if name not in reading.text}
-        mark = reading.decimal or decimal_mark(typed, delimiter, path)
-        parsed = {
-            name: parse_column(name, _unguard(cells), mark) if name in typed else (as_written(cells), None)
-            for name, cells in found.columns.items()
-        }
-        if len(parsed) == 1 and not reading.separator:
+        if len(found.columns) == 1 and not reading.separator:
             notes.append("Only one column was found. If there are more, pass --read separator=CHARACTER.")
-        return pd.DataFrame({name: column for name, (column, _) in parsed.items()}, copy=False), cls(
+        return found.columns, cls(
             suffix="".join(split_suffix(path)),
             notes=tuple(notes),
             text=style,
             delimiter=delimiter,
             declares_delimiter=declared is not None,
             layout=found.layout,
-            styles={name: style for name, (_, style) in parsed.items() if style},
         )
+
+    def typed(self, columns: dict[str, pa.DictionaryArray], path: Path, reading: Reading) -> tuple[pd.DataFrame, Self]:
+        """Give columns of text their types, and this format with the styles that restore them."""
+        typed = {name: cells.dictionary for name, cells in columns.items() if name not in reading.text}
+        mark = reading.decimal or decimal_mark(typed, self.delimiter, path)
+        parsed = {
+            name: parse_column(name, _unguard(cells), mark) if name in typed else (as_written(cells), None)
+            for name, cells in columns.items()
+        }
+        frame = pd.DataFrame({name: column for name, (column, _) in parsed.items()}, copy=False)
+        return frame, self.model_copy(update={"styles": {name: style for name, (_, style) in parsed.items() if style}})
 
     def for_path(self, path: Path) -> Self:
         """Keep the dialect, unless the new name asks for the other of commas and tabs."""
