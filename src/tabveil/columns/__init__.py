@@ -1,5 +1,6 @@
 """DataFrames to `Table`s and back. Every quirk of real data is handled here, once, by a column kind."""
 
+from tabveil.columns.comparison import comparable
 from tabveil.columns.encoding import Encoding
 from tabveil.columns.schema import Schema, SchemaLike, as_schema, schema_paths
 from tabveil.columns.table import Categories, Field, Numbers, Table, unit_codes
@@ -15,6 +16,7 @@ __all__ = [
     "Table",
     "Withheld",
     "as_schema",
+    "comparable",
     "schema_paths",
     "unit_codes",
 ]

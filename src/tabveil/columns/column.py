@@ -4,7 +4,7 @@ import datetime as dt
 import math
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cached_property
 from typing import Annotated, Any
@@ -12,11 +12,18 @@ from typing import Annotated, Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from pydantic import PlainSerializer, PlainValidator
 
 from tabveil.columns.table import count_holders
 from tabveil.errors import InputError
+from tabveil.files import Hint
+from tabveil.files.spelling import matches
+from tabveil.files.text_cells import MISSING_WORDS
 from tabveil.stored import Array, Ints, Mask
+
+_PLACEHOLDERS = sorted(MISSING_WORDS | {"(empty)", "unknown", "missing", "--"})
+_PROBE = 1000
 
 
 @dataclass(frozen=True)
@@ -27,6 +34,7 @@ class Column:
     units: Ints | None = None
     is_target: bool = False
     is_unit: bool = False
+    hint: Hint = field(default_factory=Hint)
 
     @cached_property
     def _factorized(self) -> tuple[Ints, pd.Index]:
@@ -51,7 +59,30 @@ class Column:
     @cached_property
     def texts(self) -> pa.Array:
         """The distinct values as text."""
-        return pa.chunked_array([pa.array(self.values.astype("str"), pa.large_string())]).combine_chunks()
+        is_number = self.values.dtype.kind in "iuf" and self.values.dtype != np.float16
+        texts = pa.array(self.values if is_number else self.values.astype("str")).cast(pa.large_string())
+        return pa.chunked_array([texts]).combine_chunks()
+
+    @cached_property
+    def is_placeholder(self) -> Mask:
+        """Which distinct values are words for "nothing", such as - or N/A."""
+        if self.holds != "string":
+            return np.zeros(len(self.values), bool)
+        return np.asarray(pc.is_in(pc.utf8_lower(self.texts), pa.array(_PLACEHOLDERS)))
+
+    def share(self, pattern: str) -> float:
+        """Estimate the share of the rows with a value, placeholders apart, whose text holds the pattern."""
+        texts, counts = self._probe
+        return float(counts[matches(texts, pattern)].sum() / max(1, counts.sum()))
+
+    @cached_property
+    def _probe(self) -> tuple[pa.Array, Ints]:
+        """The values in evenly spaced rows, and how many of those rows hold each."""
+        ends = np.where(self.is_placeholder, 0, self.counts).cumsum()
+        rows = int(ends[-1]) if len(ends) else 0
+        picked = np.searchsorted(ends, np.linspace(0, rows - 1, min(rows, _PROBE)), side="right")
+        positions, counts = np.unique(picked, return_counts=True)
+        return self.texts.take(positions), counts
 
     @cached_property
     def counts(self) -> Ints:
@@ -64,6 +95,10 @@ class Column:
         if self.units is None or self.is_target:
             return self.counts
         return count_holders(self.codes + 1, len(self.values) + 1, self.units)[1:]
+
+    def holders_of(self, groups: Ints, size: int) -> Ints:
+        """Count the units that hold each group of values. `groups` has each distinct value's, or -1."""
+        return count_holders(self.by_row(groups, -1) + 1, size + 1, None if self.is_target else self.units)[1:]
 
     @property
     def common(self) -> Mask:

@@ -11,7 +11,9 @@ from pydantic import SerializeAsAny, model_validator
 
 from tabveil.columns.column import Column
 from tabveil.columns.kinds import KINDS, Codec
-from tabveil.columns.schema import Schema
+from tabveil.columns.kinds.category import CategoryCodec
+from tabveil.columns.pseudonyms import Pseudonyms
+from tabveil.columns.schema import Schema, new_key
 from tabveil.columns.table import Field, Table
 from tabveil.columns.withholding import Withheld, replace_cells
 from tabveil.stored import Frozen
@@ -47,16 +49,17 @@ class Encoding(Frozen):
     columns: tuple[EncodedColumn, ...]
 
     @classmethod
-    def learn(cls, schema: Schema, columns: Sequence[Column]) -> Self:
-        """Fit the codecs of a complete schema."""
-        return cls(
-            columns=tuple(
-                EncodedColumn(
-                    name=column.name, kind=kind.name, dtype=str(column.series.dtype), codec=kind.learn(column)
-                )
-                for column, kind in ((column, schema.columns[column.name]) for column in columns)
-            )
-        )
+    def learn(cls, schema: Schema, columns: Sequence[Column], beside: Sequence[Column] = ()) -> Self:
+        """Fit the codecs of a complete schema. Pseudonyms avoid the addresses in these columns and those `beside`."""
+        pseudonyms = Pseudonyms(schema.pseudonym_key or new_key(), beside or columns, schema.private_domains)
+        encoded = []
+        for column in columns:
+            kind = schema.columns[column.name]
+            codec = kind.learn(column)
+            if isinstance(codec, CategoryCodec) and column.min_count > 1 and schema.hides_hosts(kind, column):
+                codec = codec.disguised(column, pseudonyms)
+            encoded.append(EncodedColumn(name=column.name, kind=kind.name, dtype=str(column.series.dtype), codec=codec))
+        return cls(columns=tuple(encoded))
 
     @cached_property
     def fields(self) -> tuple[Field, ...]:

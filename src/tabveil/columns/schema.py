@@ -1,21 +1,26 @@
 """The schema: which kind each column is. It holds decisions and no cell, and is saved as schema.toml."""
 
 import os
+import secrets
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import pandas as pd
 import tomlkit
 from pydantic import Field, ValidationError
 
 from tabveil.columns.column import Column
+from tabveil.columns.findings import about_columns, about_units
 from tabveil.columns.kinds import KINDS, Guess, Kind
+from tabveil.columns.kinds.category import Category
+from tabveil.columns.kinds.identifier import Identifier
+from tabveil.columns.pseudonyms import may_name_hosts
 from tabveil.columns.table import unit_codes
 from tabveil.errors import InputError, invalid, unknown
-from tabveil.files import staged_file
+from tabveil.files import Hint, hints_of, staged_file
 from tabveil.stored import Frozen, check_version
 
 FORMAT_VERSION = 1
@@ -26,6 +31,8 @@ class _Document(Frozen):
     format_version: int = FORMAT_VERSION
     min_count: int = Field(MIN_COUNT, ge=2, strict=True)
     rules: tuple[str, ...] = ()
+    private_domains: tuple[Annotated[str, Field(pattern=r"^\.?[\w-]+(\.[\w-]+)*$")], ...] = ()
+    pseudonym_key: str | None = Field(None, pattern="^[0-9a-f]{64}$")
     columns: dict[str, dict[str, Any]] = {}
 
 
@@ -42,6 +49,11 @@ class Schema:
     """What the user says must hold in every output row."""
     warnings: tuple[str, ...] = field(default=(), compare=False, repr=False)
     """What inference found that deserves a look."""
+    private_domains: tuple[str, ...] = ()
+    """Domains whose host names get pseudonyms, besides .local and its like."""
+    pseudonym_key: str | None = field(default=None, compare=False, repr=False)
+    """The secret from which the pseudonyms follow."""
+    _needs_key: bool = field(default=False, compare=False, repr=False)
 
     @classmethod
     def from_dict(cls, content: Mapping[str, Any], where: str = "The schema") -> Self:
@@ -52,15 +64,20 @@ class Schema:
         except ValidationError as error:
             raise invalid(where, error, _Document.model_fields) from None
         kinds = {name: _kind(entry, f"{where}, column {name!r}") for name, entry in document.columns.items()}
-        return cls(kinds, document.min_count, rules=document.rules)
+        return cls(kinds, **document.model_dump(exclude={"format_version", "columns"}))
 
     def to_dict(self) -> dict[str, Any]:
         columns = {
             name: {"kind": kind.name, **kind.model_dump(mode="json", exclude_defaults=True)}
             for name, kind in self.columns.items()
         }
-        rules = {"rules": list(self.rules)} if self.rules else {}
-        return {"format_version": FORMAT_VERSION, "min_count": self.min_count, **rules, "columns": columns}
+        optional = {
+            "rules": list(self.rules),
+            "private_domains": list(self.private_domains),
+            "pseudonym_key": self.pseudonym_key,
+        }
+        said = {key: value for key, value in optional.items() if value}
+        return {"format_version": FORMAT_VERSION, "min_count": self.min_count, **said, "columns": columns}
 
     def to_toml(self) -> str:
         document = tomlkit.document()
@@ -68,6 +85,8 @@ class Schema:
             tomlkit.comment("Edit what is wrong and pass this file as --schema. Columns left out are inferred.")
         )
         document.add(tomlkit.comment(f"Kinds: {', '.join(sorted(KINDS))}."))
+        if self.pseudonym_key:
+            document.add(tomlkit.comment("Keep this file private: its key undoes the pseudonyms."))
         content = self.to_dict()
         columns = tomlkit.table(is_super_table=True)
         for name, entry in content.pop("columns").items():
@@ -80,6 +99,7 @@ class Schema:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write schema.toml."""
         with staged_file(Path(path).expanduser()) as staged:
+            staged.touch(0o600 if self.pseudonym_key else 0o666)
             staged.write_text(self.to_toml(), encoding="utf-8")
 
     def noting(self, warnings: Iterable[str]) -> Self:
@@ -87,14 +107,19 @@ class Schema:
         return replace(self, warnings=tuple(dict.fromkeys([*warnings, *self.warnings])))
 
     def keyed(self) -> Self:
-        """Draw a key for pseudonyms from the system, unless one was passed in."""
-        return self
+        """Draw a key for pseudonyms from the system, unless one was passed in or none is needed."""
+        return replace(self, pseudonym_key=new_key()) if self._needs_key and not self.pseudonym_key else self
+
+    def hides_hosts(self, kind: Kind, column: Column) -> bool:
+        return isinstance(kind, Category) and not kind.verbatim and may_name_hosts(column, self.private_domains)
 
     def examine(self, frame: pd.DataFrame, target: str | None = None, unit: str | None = None) -> Iterator[Column]:
         """Give a frame's columns as the kinds see them."""
-        units = unit_codes(frame, unit)
+        units, hints = unit_codes(frame, unit), hints_of(frame)
         for name in frame.columns:
-            yield Column(name, frame[name], self.min_count, units, is_target=name == target, is_unit=name == unit)
+            yield Column(
+                name, frame[name], self.min_count, units, name == target, name == unit, hints.get(name, Hint())
+            )
 
     def complete(self, frame: pd.DataFrame, target: str | None = None, unit: str | None = None) -> Self:
         """Infer every column that is not declared."""
@@ -102,14 +127,25 @@ class Schema:
             if name not in frame.columns:
                 advice = unknown("column", name, frame.columns)
                 raise InputError(f"The schema names a column that the table lacks. {advice}")
-        guesses = {
-            each.name: _guess(each) for each in self.examine(frame, target, unit) if each.name not in self.columns
-        }
+        kinds, guesses, needs_key = {}, {}, False
+        for column in self.examine(frame, target, unit):
+            if column.name not in self.columns:
+                guesses[column.name] = _guess(column)
+            kind = kinds[column.name] = self.columns.get(column.name) or guesses[column.name].kind
+            needs_key = needs_key or self.hides_hosts(kind, column)
+        reasons = {name: each.reason + f". CHECK: {each.doubt}" * bool(each.doubt) for name, each in guesses.items()}
+        warnings = (*self.warnings, *about_units(frame, unit), *about_columns(guesses))
         return replace(
             self,
-            columns={name: guesses[name].kind if name in guesses else self.columns[name] for name in frame.columns},
-            reasons={**self.reasons, **{name: guess.reason for name, guess in guesses.items()}},
+            columns=kinds,
+            reasons={**self.reasons, **reasons},
+            warnings=tuple(dict.fromkeys(warnings)),
+            _needs_key=needs_key,
         )
+
+
+def new_key() -> str:
+    return secrets.token_hex(32)
 
 
 SchemaLike = Schema | Mapping[str, Any] | str | os.PathLike[str] | None
@@ -139,7 +175,8 @@ def schema_paths(schema: SchemaLike) -> list[Path]:
 
 
 def _guess(column: Column) -> Guess:
-    return next(guess for kind in KINDS.values() if (guess := kind.detect(column)))
+    kinds = [Identifier] if column.is_unit else KINDS.values()
+    return next(guess for kind in kinds if (guess := kind.detect(column)))
 
 
 def _kind(entry: Mapping[str, Any], where: str) -> Kind:

@@ -102,5 +102,5 @@ def count_holders(codes: Ints, size: int, units: Ints | None) -> Ints:
     [2, 1]
     """
     if units is not None and size:
-        codes = np.unique(units.astype(np.int64) * size + codes) % size
+        codes = pd.unique(units.astype(np.int64) * size + codes) % size
     return np.bincount(codes, minlength=size)

@@ -57,3 +57,5 @@ class Guess:
     kind: Kind
     reason: str
     """Why, in a few words that quote no cell."""
+    doubt: str | None = None
+    """What deserves a look, in words that suit every column for which it holds."""

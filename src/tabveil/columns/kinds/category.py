@@ -1,14 +1,20 @@
 """Categories and booleans: columns whose values are kept as they are, from a list."""
 
 from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pydantic
 
 from tabveil.columns.column import Cell, Column, plain_cell
 from tabveil.columns.kinds.base import Codec, Guess, Kind
+from tabveil.columns.pseudonyms import Pseudonyms
 from tabveil.columns.table import Categories, Field
 from tabveil.errors import InputError
+from tabveil.files.spelling import matches, parse_numbers
 from tabveil.stored import Array, Ints, Mask
 
 MAX_LEVELS = 20_000
@@ -41,42 +47,83 @@ class CategoryCodec(Codec):
     """The common values. None, in last place, stands for an empty cell."""
     ordered: bool | None = None
     """Whether a pandas Categorical was ordered; None for any other type."""
+    aliases: tuple[Cell, ...] | None = None
+    """What is written for each level, if any of them names a host."""
 
     def fields(self, name: str) -> list[Field]:
         missing = len(self.levels) - 1 if self.levels[-1] is None else None
         return [Categories(name, name, tuple(map(label_of, self.levels)), missing)]
 
+    def positions(self, column: Column) -> Ints:
+        """Give each distinct value's level, or -1."""
+        return positions_in(self.levels, column)
+
     def encode(self, column: Column) -> list[Array]:
-        return [column.by_row(positions_in(self.levels, column).clip(0), len(self.levels) - 1)]
+        return [column.by_row(self.positions(column).clip(0), len(self.levels) - 1)]
 
     def decode(self, arrays: Sequence[Array], row_numbers: Ints, rng: np.random.Generator) -> pd.Series:
-        cells = cells_at(self.levels, arrays[0])
+        levels = self.aliases or self.levels
+        cells = cells_at(levels, arrays[0])
         if self.ordered is None:
             return cells
-        return cells.astype(pd.CategoricalDtype([level for level in self.levels if level is not None], self.ordered))
+        return cells.astype(
+            pd.CategoricalDtype([each for each in dict.fromkeys(levels) if each is not None], self.ordered)
+        )
 
     def withheld(self, column: Column) -> Mask:
-        return ~column.common
+        return ~column.common | (self.positions(column) < 0)
+
+    def disguised(self, column: Column, pseudonyms: Pseudonyms) -> Self:
+        """Give the codec that writes pseudonyms for the hosts in its levels."""
+        aliases = tuple(pseudonyms.replace_all(self.levels, column))
+        return self if aliases == self.levels else self.model_copy(update={"aliases": aliases})
+
+    def originals(self) -> dict[object, object]:
+        """Give the level behind each pseudonym."""
+        return dict(zip(self.aliases, self.levels, strict=True)) if self.aliases else {}
+
+
+def check_levels(count: int, column: Column) -> None:
+    if column.min_count > 1 and count > MAX_LEVELS:
+        raise InputError(
+            f"Column {column.name!r} has {count:,} categories, and the limit is {MAX_LEVELS:,}. "
+            'Group them, or set kind = "identifier" for it in the schema.'
+        )
 
 
 class Category(Kind):
     name = "category"
     codec = CategoryCodec
 
-    categories: tuple[str | bool | int | float, ...] | None = None
-    """All possible values, as public knowledge. Only the user sets them."""
+    categories: tuple[str | bool | int | float, ...] | None = pydantic.Field(None, min_length=1, max_length=MAX_LEVELS)
+    """All possible values, as public knowledge. Only the user sets them. Any other value is withheld."""
+    verbatim: bool = False
+    """Leave as it is whatever looks like an address or a host name, such as a version number."""
 
     @classmethod
     def detect(cls, column: Column) -> Guess | None:
-        return Guess(cls(), f"{len(column.values):,} distinct values" if column.present else "no values at all")
+        if not column.present:
+            return Guess(cls(), "no values at all")
+        doubt = None
+        if column.counts[~column.common].sum() > column.present / 2:
+            doubt = "Most cells hold rare values, which are withheld. Group them before the release, or drop them"
+        elif column.holds == "string" and _differ_in_case(column.texts):
+            doubt = "Some categories differ only in letter case, and are kept apart. If they mean the same, mend them"
+        return Guess(cls(), f"{len(column.values):,} distinct values", doubt)
+
+    def allowed(self, column: Column) -> Mask:
+        """Say which distinct values are among the declared categories. 1, 1.0 and "1" are the same."""
+        if self.categories is None or column.min_count == 1:
+            return np.ones(len(column.values), bool)
+        texts = pa.array(map(str, self.categories), pa.large_string())
+        allowed = np.asarray(pc.is_in(column.texts, texts)) | np.isin(parse_numbers(column.texts), parse_numbers(texts))
+        if column.present and not allowed.any():
+            raise InputError(f"No value of column {column.name!r} is among its categories. Correct the schema.")
+        return np.asarray(allowed)
 
     def learn(self, column: Column) -> CategoryCodec:
-        common = column.values[column.common]
-        if column.min_count > 1 and len(common) > MAX_LEVELS:
-            raise InputError(
-                f"Column {column.name!r} has {len(common):,} categories, and the limit is {MAX_LEVELS:,}. "
-                'Group them, or set kind = "identifier" for it in the schema.'
-            )
+        common = column.values[column.common & self.allowed(column)]
+        check_levels(len(common), column)
         dtype = column.series.dtype
         if isinstance(dtype, pd.CategoricalDtype):
             levels, ordered = dtype.categories[dtype.categories.isin(common)].tolist(), bool(dtype.ordered)
@@ -87,6 +134,11 @@ class Category(Kind):
         return CategoryCodec(levels=tuple(levels), ordered=ordered)
 
 
+def _differ_in_case(texts: pa.Array) -> bool:
+    words = texts.filter(matches(texts, r"^(\pL\p{Ll}{2,}|\p{Lu}{3,})$"))
+    return len(pc.unique(pc.utf8_lower(words))) < 0.9 * len(words)
+
+
 class Boolean(Category):
     name = "boolean"
 
@@ -94,6 +146,10 @@ class Boolean(Category):
     def detect(cls, column: Column) -> Guess | None:
         if column.holds == "boolean":
             return Guess(cls(), "true or false")
-        if len(column.values) == 2 and {text.lower() for text in column.texts.to_pylist()} in _WORD_PAIRS:
+        if (
+            column.holds == "string"
+            and len(column.values) == 2
+            and {text.lower() for text in column.texts.to_pylist()} in _WORD_PAIRS
+        ):
             return Guess(cls(), "two words for yes and no")
         return None

@@ -1,69 +1,52 @@
-"""Dates and timestamps, whether stored as such or as text. On the scale they are seconds since 1970."""
+"""Dates and timestamps, whether stored as such, as text or as epoch times. On the scale they are seconds since 1970."""
 
-import re
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
-from pydantic import field_validator
 
 from tabveil.columns.column import Column
 from tabveil.columns.kinds.base import Guess
+from tabveil.columns.kinds.date_formats import (
+    Pattern,
+    find_format,
+    fraction_digits,
+    parse,
+    parse_any,
+    usual_offset,
+    write_texts,
+)
 from tabveil.columns.kinds.measure import Measure, MeasureCodec
+from tabveil.columns.kinds.number import read_numbers
+from tabveil.columns.kinds.placeholders import far_dates, placeholder_dates
 from tabveil.columns.table import Numbers
 from tabveil.errors import InputError
-from tabveil.files.spelling import matches
-from tabveil.stored import Floats, Ints
+from tabveil.stored import Floats, Mask
+
+Epoch = Literal["s", "ms", "us"]
 
 _DAY = 86_400
-_LOOKS_LIKE_A_DATE = r"^\s*\d{1,4}[-/. ]?(\d{1,2}[-/.]|[A-Za-z]{3,9}[-/ ]?)\d{1,4}"
-_DATES = (
-    *(f"%Y{gap}%m{gap}%d" for gap in "-/."),
-    *(f"{a}{gap}{b}{gap}{year}" for year in ("%Y", "%y") for gap in "/.-" for a, b in (("%d", "%m"), ("%m", "%d"))),
-    *(f"%d{gap}%b{gap}%Y" for gap in ("-", " ", "")),
-    "%d %B %Y",
-)
-_TIMES = ("", *(gap + time for gap in " T" for time in ("%H:%M:%S", "%H:%M:%S.%f", "%H:%M")), " %I:%M:%S %p")
-_FORMATS = tuple(date + time + zone for date in _DATES for time in _TIMES for zone in (("", "Z") if time else ("",)))
-
-
-def _parse(texts: pd.Index, pattern: str) -> pd.DatetimeIndex:
-    texts = texts.astype("str").str.strip()
-    times = pd.to_datetime(texts, format=pattern, errors="coerce", utc=True)
-    if ".%f" in pattern and times.hasnans:  # Writers commonly leave out a fraction of zero.
-        times = times.where(times.notna(), _parse(texts, pattern.replace(".%f", "")))
-    return times
-
-
-def _find_format(column: Column) -> str | None:
-    """Give the pattern that reads nearly all of a column's text, or None if it is not dates."""
-    if column.holds != "string" or not column.present:
-        return None
-    probe = np.linspace(0, len(column.values) - 1, min(len(column.values), 200), dtype=int)
-    likely = matches(column.texts.take(probe), _LOOKS_LIKE_A_DATE)
-    if likely.mean() < 0.5:
-        return None
-    sample = column.values[probe[likely]]
-    read = {pattern: len(_parse(sample, pattern).dropna()) for pattern in _FORMATS if _may_fit(pattern, sample[0])}
-    if not read or max(read.values()) < 0.9 * len(sample):
-        return None
-    best = max(read, key=lambda pattern: read[pattern])
-    swapped = best.replace("%d", "\0").replace("%m", "%d").replace("\0", "%m")
-    if swapped not in _FORMATS:
-        return best
-    first, second = (len(_parse(column.values, pattern).dropna()) for pattern in (best, swapped))
-    if first == second:
-        raise InputError(
-            f"The dates in column {column.name!r} could have the day or the month first. In a schema file, give it "
-            f'kind = "datetime" and format = "{best}" or format = "{swapped}".'
-        )
-    return best if first > second else swapped
-
-
-def _may_fit(pattern: str, text: str) -> bool:
-    """Rule out most patterns by their punctuation, which is much quicker than parsing."""
-    return set(re.findall("[-/:]", pattern)) == set(re.findall("[-/:]", text))
+_DIGITS: dict[Epoch, int] = {"s": 0, "ms": 3, "us": 6}
+_STORED = ("datetime64", "datetime", "date")
+_TIME_WORDS = {
+    "ts",
+    "time",
+    "timestamp",
+    "date",
+    "datetime",
+    "dob",
+    "epoch",
+    "stime",
+    "ltime",
+    "seen",
+    "at",
+    "start",
+    "end",
+}
+_YEARS_1990_TO_2050 = (6.3e8, 2.53e9)
+_MISTYPED = "A few dates lie far from all others. They are taken for mistakes, and withheld"
+_PLACEHOLDERS = "Placeholder dates recur as they are, apart from the real dates (see `missing` in the schema)"
 
 
 class DateTimeCodec(MeasureCodec):
@@ -71,6 +54,12 @@ class DateTimeCodec(MeasureCodec):
     format: str | None = None
     fraction: int = 6
     """The digits that %f writes."""
+    offset: str = "+0000"
+    """What %z writes."""
+    padded: bool = True
+    """Days and months below 10 have a leading zero."""
+    capitals: bool = False
+    epoch: Epoch | None = None
     zone: str | None = None
     wall_clock: bool = False
     """The scale follows local time, because all values are local midnights."""
@@ -81,92 +70,131 @@ class DateTimeCodec(MeasureCodec):
         return Numbers(name, name, self.decimals, self.step, is_time=True)
 
     def read(self, column: Column) -> Floats:
-        if self.format and column.holds not in ("datetime64", "datetime", "date"):
-            times = _parse(column.values, self.format)
+        if self.epoch and column.holds not in _STORED:
+            return read_numbers(column) / 10.0 ** _DIGITS[self.epoch]
+        if self.format and column.holds not in _STORED:
+            times = parse_any(column.values, self.format)
         else:
             times = pd.to_datetime(column.values, errors="coerce", utc=True, format="ISO8601")
         local = times.tz_convert(self.zone if self.wall_clock else "UTC").tz_localize(None)
         return np.where(local.isna(), np.nan, local.as_unit("us").to_numpy().astype(np.int64) / 1e6)
 
-    def write(self, numbers: Floats) -> pd.Series:
+    def declared(self, values: Sequence[str | float]) -> Floats:
+        """Place ISO dates on the scale. Without an offset, they are in the column's zone."""
+        seconds = np.full(len(values), np.nan)
+        for index, value in enumerate(values):
+            time = pd.to_datetime(pd.Index([str(value)]), errors="coerce", format="ISO8601")
+            if isinstance(value, str) and not time.hasnans:
+                local = self.zone and not self.wall_clock and time.tz is None and time.year[0] < 9999
+                time = (
+                    time.tz_localize(self.zone, ambiguous=np.ones(1, bool), nonexistent="shift_forward")
+                    if local
+                    else time
+                )
+                seconds[index] = time.as_unit("us").asi8[0] / 1e6
+        return seconds
+
+    def strays(self, numbers: Floats) -> Mask:
+        return far_dates(numbers) | placeholder_dates(numbers)
+
+    def cells_for(self, numbers: Floats) -> pd.Series:
+        if self.epoch:
+            digits = _DIGITS[self.epoch]
+            return pd.Series(np.round(numbers * 10.0**digits, max(0, self.decimals - digits)))
         whole = np.floor(np.nan_to_num(numbers))
         micros = whole.astype(np.int64) * 10**6 + np.rint((np.nan_to_num(numbers) - whole) * 1e6).astype(np.int64)
         times: pd.Series[pd.Timestamp] = pd.Series(micros.astype("datetime64[us]")).mask(np.isnan(numbers))
         if self.cells == "date":
             return times.dt.date.astype(object).where(times.notna(), None)
         if self.format and self.cells == "text":
-            return self._texts(times, self.format)
+            texts = write_texts(times, self.format, self.fraction, self.offset)
+            texts = texts if self.padded else texts.str.replace(r"^0?(\d+[-/.])0?", r"\1", regex=True)
+            return texts.str.upper() if self.capitals else texts
         if self.zone and self.wall_clock:
             return times.dt.tz_localize(self.zone, ambiguous=np.ones(len(times), bool), nonexistent="shift_forward")
         return times.dt.tz_localize("UTC").dt.tz_convert(self.zone) if self.zone else times
-
-    def _texts(self, times: pd.Series, pattern: str) -> pd.Series:
-        if "%z" in pattern:
-            times = times.dt.tz_localize("UTC")
-        before, found, after = pattern.partition("%f")
-        texts: pd.Series[str] = times.dt.strftime(before)
-        if found:
-            texts += times.dt.strftime("%f").str[: self.fraction].str.ljust(self.fraction, "0")
-        return texts + times.dt.strftime(after) if after else texts
 
 
 class DateTime(Measure):
     name = "datetime"
     codec = DateTimeCodec
 
-    format: str | None = None
+    format: Pattern | None = None
     """The strftime pattern of dates written as text."""
-
-    @field_validator("format")
-    @classmethod
-    def _readable(cls, pattern: str | None) -> str | None:
-        try:
-            if pattern is None or ("%" in pattern and _parse(pd.Index(["0"]), pattern) is not None):
-                return pattern
-        except (ValueError, re.error):
-            pass
-        raise ValueError('Give a strftime pattern such as "%d/%m/%Y"')
+    epoch: Epoch | None = None
+    """The unit of times written as a count since 1970."""
 
     @classmethod
     def detect(cls, column: Column) -> Guess | None:
-        if column.holds in ("datetime64", "datetime", "date"):
-            return Guess(cls(), "stored as dates or timestamps")
-        pattern = _find_format(column)
-        return Guess(cls(format=pattern), "text that reads as dates") if pattern else None
+        if column.holds in _STORED:
+            kind, reason = cls(), "stored as dates or timestamps"
+        elif pattern := find_format(column):
+            kind, reason = cls(format=pattern), "text that reads as dates"
+        elif numeric := cls._of_numbers(column):
+            kind, reason = numeric, "numbers with the name and the size of dates"
+        else:
+            return None
+        seconds = kind._reader(column).numbers(column)
+        common, seconds = column.common[~np.isnan(seconds)], seconds[~np.isnan(seconds)]
+        placeholders = placeholder_dates(seconds) & common
+        if placeholders.any():
+            times = np.sort(np.rint(seconds[placeholders] * 1e6)).astype("datetime64[us]")
+            missing = tuple(
+                f"{time}Z" if column.holds in _STORED and kind._reader(column).zone else str(time)
+                for time in np.datetime_as_string(times, "auto")
+            )
+            kind = kind.model_copy(update={"missing": missing})
+        is_mistyped = ((far_dates(seconds) | placeholder_dates(seconds)) & ~common).any()
+        return Guess(kind, reason, _MISTYPED if is_mistyped else _PLACEHOLDERS if placeholders.any() else None)
+
+    @classmethod
+    def _of_numbers(cls, column: Column) -> "DateTime | None":
+        if column.holds not in ("integer", "floating") or not _TIME_WORDS & set(column.words) or not column.present:
+            return None
+        numbers = read_numbers(column)
+        low, high = np.quantile(numbers, [0.02, 0.98], method="nearest")
+        for epoch, digits in _DIGITS.items():
+            if _YEARS_1990_TO_2050[0] < low / 10**digits <= high / 10**digits < _YEARS_1990_TO_2050[1]:
+                return cls(epoch=epoch)
+        is_days = 18000101 <= low <= high <= 99991231 and len(parse(column.values, "%Y%m%d").dropna()) > 0.98 * len(
+            numbers
+        )
+        return cls(format="%Y%m%d") if is_days else None
+
+    def _reader(self, column: Column) -> DateTimeCodec:
+        """Give a codec that knows how the cells are written."""
+        if column.holds == "date":
+            return DateTimeCodec(missing=self.missing, cells="date")
+        if isinstance(column.values, pd.DatetimeIndex) and column.values.tz is not None:
+            midnights = bool((column.values == column.values.normalize()).all())
+            return DateTimeCodec(missing=self.missing, zone=str(column.values.tz), wall_clock=midnights)
+        if not column.present or column.holds in _STORED:
+            return DateTimeCodec(missing=self.missing)
+        if self.epoch:
+            return DateTimeCodec(missing=self.missing, epoch=self.epoch)
+        if not (pattern := self.format or find_format(column)):
+            raise InputError(f"The dates in column {column.name!r} cannot be read. Give their format in the schema.")
+        return DateTimeCodec(
+            missing=self.missing,
+            cells="text",
+            format=pattern,
+            fraction=fraction_digits(column, pattern),
+            offset=usual_offset(column) if "%z" in pattern else "+0000",
+            padded=pattern[:2] not in ("%d", "%m") or column.share(r"^\d[-/.]|^\d\d[-/.]\d[-/.]") < 0.05,
+            capitals="%b" in pattern and column.share("[a-z]") < 0.5,
+        )
 
     def learn(self, column: Column) -> DateTimeCodec:
-        codec = DateTimeCodec(missing=self.missing, format=self.format)
-        if column.holds == "date":
-            codec = codec.model_copy(update={"cells": "date"})
-        elif isinstance(column.values, pd.DatetimeIndex) and column.values.tz is not None:
-            midnights = bool((column.values == column.values.normalize()).all())
-            codec = codec.model_copy(update={"zone": str(column.values.tz), "wall_clock": midnights})
-        elif column.present and column.holds not in ("datetime64", "datetime"):
-            pattern = self.format or _find_format(column)
-            if pattern is None:
-                raise InputError(
-                    f"The dates in column {column.name!r} cannot be read. Give their format in the schema."
-                )
-            codec = codec.model_copy(
-                update={"cells": "text", "format": pattern, "fraction": _fraction(column, pattern)}
-            )
-        seconds = codec.numbers(column)
-        on_scale = ~np.isnan(seconds)
-        decimals, step = _resolution(seconds[on_scale], column.holders[on_scale], column.min_count)
-        return codec.model_copy(update={"decimals": decimals, "step": step}).with_markers(column, "dates in its format")
+        codec = self._reader(column)
+        codec = codec.model_copy(update=resolution(codec.numbers(column), column))
+        return codec.completed(column, self, "dates in its format")
 
 
-def _fraction(column: Column, pattern: str) -> int:
-    if ".%f" not in pattern:
-        return 6
-    digits = pc.extract_regex(column.texts, r":\d\d\.(?P<digits>\d+)").field("digits")
-    return int(pc.max(pc.utf8_length(digits)).as_py() or 6)
-
-
-def _resolution(seconds: Floats, holders: Ints, min_count: int) -> tuple[int, int]:
+def resolution(seconds: Floats, column: Column) -> dict[str, int]:
     """Give the coarsest decimals and step that all but a few odd values keep to."""
-    allowed = min(min_count - 1, 0.01 * holders.sum())
+    holders, seconds = column.holders[~np.isnan(seconds)], seconds[~np.isnan(seconds)]
+    allowed = min(column.min_count - 1, 0.01 * holders.sum())
     for decimals, step in ((0, _DAY), (0, 3600), (0, 60), (0, 1), (3, 1)):
         if holders[Numbers("", "", decimals, step).round(seconds) != seconds].sum() <= allowed:
-            return decimals, step
-    return 6, 1
+            return {"decimals": decimals, "step": step}
+    return {"decimals": 6, "step": 1}

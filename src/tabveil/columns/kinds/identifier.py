@@ -1,46 +1,112 @@
 """Identifiers: keys, names and other text that points at one person. They are replaced, never modelled."""
 
-import hashlib
+import re
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
 from tabveil.columns.column import Column
 from tabveil.columns.kinds.base import Codec, Guess, Kind
 from tabveil.columns.kinds.category import MISSING_LABEL
+from tabveil.columns.kinds.date_formats import LOOKS_LIKE_A_DATE
 from tabveil.columns.kinds.number import numbers_in, read_numbers
+from tabveil.columns.pseudonyms.texts import EMAIL
+from tabveil.columns.shapes import Shape
 from tabveil.columns.table import Categories, Field
 from tabveil.files.spelling import matches
 from tabveil.stored import Array, Ints
 
-_KEY_WORDS = frozenset({"id", "idx", "index", "key", "no", "nr", "nbr", "seqn", "uid", "pid", "eid", "mrn", "ssn"})
 _ENOUGH_TO_TELL = 30
+_MANY_KEYS = 50
+_PERSON = "patient|person|participant|subject|subj|respondent|member|customer|client|user|donor|case|employee"
+_KEY = "id|idx|index|key|no|nr|nbr|num|number|code"
+# Each pattern is for the words of a column's name, in lower case and joined by spaces.
+_PERSONAL_KEY = re.compile(rf"(({_PERSON}|pat|pt) ?({_KEY})|{_PERSON}|id|(.* )?(seqn|[gu]?uid|eid|usubjid|lopnr))")
+_OTHER_KEY = re.compile(r"(.* )?(id|key|nr|nbr|pid)")
+_COUNTER = re.compile(r"(.* )?(no|idx)|index")
+_CONTACT = re.compile(
+    r"(.* )?(e ?mail|(tele|cell|mobile )?phone|tel|mobile|fax|ssn|social security|nino|cpr|bsn|pnr|mrn|iban|passport"
+    rf"|person ?nummer|medical record|national|nhs|street|(home|postal|mailing) address|^address)"
+    rf"( ?({_KEY}|address))?"
+)
+_NAME = re.compile(
+    rf"(.* )?(first|last|given|family|full|middle|maiden|sur|fore|doctor|physician|mother|father|contact|{_PERSON})"
+    r"( ?s)? ?name|[fl]name|(vor|nach)name|(pre)?nom"
+)
+_CONTACT_SHAPES = (
+    rf"^({EMAIL}|\+\d[\d ()./-]{{7,}}\d|\(?\d{{3}}\)?[ .-]\d{{3}}[ .-]\d{{4}}|0\d{{1,4}}[ /-]\d{{3,4}} ?\d{{3,4}}"
+    r"|\d{3}-\d\d-\d{4}|\d{6}(\d\d)?[-+]\d{4}|[A-Z]{2} ?\d\d ?\d\d ?\d\d ?[A-D])$"
+)
+_SYLLABLES = np.array([consonant + vowel for consonant in "bdfgklmnprstv" for vowel in "aeiou"], dtype=object)
+_FILLER = ("lorem", "ipsum", "dolor", "sit", "amet", "elit", "sed", "tempor", "labore", "magna", "aliqua", "veniam")
+_MOST_WORDS = 50
+_RESERVED_IPV4 = 240 << 24
 
 
 class IdentifierCodec(Codec):
-    """Numbers the output's rows in a range, or under a prefix, that no real value uses."""
+    """Numbers the output's rows in a range, in a shape or under a prefix that no real value uses."""
 
     keeps_values = False
 
     first: int | None = None
     """The first surrogate of a numeric column."""
     prefix: str = ""
+    style: Shape | Literal["name", "text", "email", "address"] | None = None
+    words: int = 1
     has_missing: bool = False
+    placeholders: tuple[str, ...] = ()
+    """Common words for "none", which recur as they are."""
+
+    @property
+    def _others(self) -> tuple[str | None, ...]:
+        return (*[None] * self.has_missing, *self.placeholders)
 
     def fields(self, name: str) -> list[Field]:
-        return [Categories(f"{name} (present)", name, ("(a value)", MISSING_LABEL), 1)] if self.has_missing else []
+        labels = ("(a value)", *(MISSING_LABEL if each is None else each for each in self._others))
+        return [Categories(f"{name} (present)", name, labels, 1 if self.has_missing else None)] * bool(self._others)
 
     def encode(self, column: Column) -> list[Array]:
-        return [(column.codes < 0).astype(np.int32)] if self.has_missing else []
+        if not self._others:
+            return []
+        codes = np.zeros(len(column.values), np.int32)
+        for code, text in enumerate(self.placeholders, 1 + self.has_missing):
+            codes[np.asarray(pc.equal(column.texts, text))] = code
+        return [column.by_row(codes, int(self.has_missing))]
 
     def decode(self, arrays: Sequence[Array], row_numbers: Ints, rng: np.random.Generator) -> pd.Series:
-        numbers = pd.Series(row_numbers, dtype="Int64")
         if self.first is None:
-            cells = self.prefix + (numbers + 1).astype("str").str.zfill(6)
+            cells = pd.Series(self._texts(row_numbers, rng), dtype=object)
         else:
-            cells = numbers.astype(object) + self.first
-        return cells.mask(arrays[0] == 1) if self.has_missing else cells
+            cells = pd.Series(row_numbers).astype(object) + self.first
+        if not self._others:
+            return cells
+        return cells.mask(arrays[0] > 0, pd.Series(np.array(self._others, dtype=object)[arrays[0] - 1], dtype=object))
+
+    def _texts(self, rows: Ints, rng: np.random.Generator) -> Array | list[str]:
+        if self.style is None or isinstance(self.style, Shape):
+            plain = np.strings.add(self.prefix, np.strings.zfill((rows + 1).astype(str), 6)) if len(rows) else rows
+            return np.where(rows < self.style.size, self.style.make(rows, rng), plain) if self.style else plain
+        if self.style == "address":
+            return [".".join(map(str, (_RESERVED_IPV4 + row + 1).to_bytes(4))) for row in rows.tolist()]
+        words = [self._word(row) for row in rows.tolist()]
+        if self.style == "email":
+            return [f"{word}@example.org" for word in words]
+        drawn = rng.integers(len(_SYLLABLES) ** 2, size=(len(rows), self.words - 1)).tolist()
+        if self.style == "name":
+            return [" ".join([word, *map(self._word, rest)]).title() for word, rest in zip(words, drawn, strict=True)]
+        filled = ([word, *(_FILLER[n % len(_FILLER)] for n in rest)] for word, rest in zip(words, drawn, strict=True))
+        return [" ".join(each).capitalize() for each in filled]
+
+    def _word(self, number: int) -> str:
+        """Write a number in syllables, the least significant first."""
+        word, number = self.prefix.rstrip("-"), number + len(_SYLLABLES)
+        while number:
+            number, digit = divmod(number, len(_SYLLABLES))
+            word += _SYLLABLES[digit]
+        return word
 
 
 class Identifier(Kind):
@@ -51,28 +117,86 @@ class Identifier(Kind):
     def detect(cls, column: Column) -> Guess | None:
         if column.is_unit:
             return Guess(cls(), "it names the unit")
-        distinct = len(column.values)
-        if column.is_target or distinct < _ENOUGH_TO_TELL:
+        if column.is_target or not column.present or column.holds not in ("string", *_NUMBERS):
             return None
         numbers = numbers_in(column)
-        if numbers is None:
-            mostly_rare = column.counts[column.counts < 5].sum() > 0.8 * column.present
-            return Guess(cls(), "nearly every value is rare") if mostly_rare else None
-        if not len(numbers) or (numbers != np.rint(numbers)).any():
+        if numbers is not None and (not len(numbers) or (numbers != np.rint(numbers)).any()):
             return None
-        if column.words and column.words[-1] in _KEY_WORDS and distinct > 0.2 * column.present:
-            return Guess(cls(), "whole numbers with the name of a key")
-        if distinct == column.present and _too_dense_for_chance(numbers):
+        if reason := _named(column, numbers):
+            repeats = column.counts[~column.is_placeholder]
+            return Guess(cls(), reason, _REPEATS if column.units is None and repeats.mean() > 1.02 else None)
+        if len(column.values) < _ENOUGH_TO_TELL:
+            return None
+        if numbers is None:
+            counts = column.counts[~column.is_placeholder]
+            if counts[counts < 5].sum() <= 0.8 * counts.sum():
+                return None
+            return Guess(cls(), "nearly every value is rare", _UNREAD if column.share(_MEASURED) > 0.5 else None)
+        if len(column.values) == column.present and _too_dense_for_chance(numbers):
             return Guess(cls(), "whole numbers that never repeat")
+        lengths = np.log10(numbers.clip(1)).astype(int) + 1
+        if len(column.values) > 0.99 * column.present and lengths.min() == lengths.max() >= 8:
+            return Guess(cls(), "long whole numbers of one length that hardly repeat", _MAY_BE_MEASURED)
         return None
 
     def learn(self, column: Column) -> IdentifierCodec:
-        if pd.api.types.is_numeric_dtype(column.series.dtype) or column.holds == "integer":
+        if pd.api.types.is_numeric_dtype(column.series.dtype) or column.holds in ("integer", "floating"):
             return IdentifierCodec(first=_first_unused(column), has_missing=column.has_missing)
-        prefix = "syn-"
-        while matches(column.texts, f"^{prefix}\\d").any():
-            prefix = f"syn{hashlib.sha256(prefix.encode()).hexdigest()[:3]}-"
-        return IdentifierCodec(prefix=prefix, has_missing=column.has_missing)
+        prefix = "syn"
+        while matches(column.texts, f"(?i)^{prefix}").any():
+            prefix += "x"
+        kept = column.is_placeholder & column.common & (not column.is_unit)
+        codec = IdentifierCodec(
+            prefix=f"{prefix}-",
+            has_missing=column.has_missing,
+            placeholders=tuple(sorted(column.texts.filter(kept).to_pylist())),
+        )
+        if column.min_count == 1 or column.is_placeholder.all():
+            return codec
+        texts = column.texts.filter(~column.is_placeholder)
+        words = int(np.clip(np.median(pc.count_substring(texts[:2000], " ")) + 1, 1, _MOST_WORDS))
+        return codec.model_copy(update={"style": _style(column, words), "words": words})
+
+
+_NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "mixed", "mixed-integer")
+_MEASURED = rf"{LOOKS_LIKE_A_DATE}|^[<>]?-?\d+[.,]\d+ ?[^\d.,-]*$"
+_REPEATS = (
+    "A key repeats, and no unit is named. If it names a person or a host, pass it as --unit: "
+    "until then, rare values and the audit count rows"
+)
+_UNREAD = (
+    "The cells look like dates or numbers, but in no one spelling, so they are replaced as identifiers. "
+    "Spell them alike, or give the kind and any format in the schema"
+)
+_MAY_BE_MEASURED = 'Long numbers are replaced as identifiers. If they are measurements, set kind = "integer"'
+
+
+def _named(column: Column, numbers: Array | None) -> str | None:
+    """Give the reason to replace a column however often its values repeat."""
+    name, distinct = " ".join(column.words), int((~column.is_placeholder).sum())
+    if numbers is None and column.share(_CONTACT_SHAPES) > 0.5:
+        return "e-mail addresses, telephone numbers or national numbers"
+    is_listed = numbers is None or column.hint.is_labelled
+    if is_listed and distinct and (_NAME.fullmatch(name) or (name == "name" and distinct >= 10)):
+        return "the column's name says that it holds people's names"
+    if distinct >= 10 and _CONTACT.fullmatch(name) and (is_listed or (numbers is not None and numbers.max() >= 1000)):
+        return "the column's name says that it holds contact details or personal numbers"
+    is_key = distinct >= _MANY_KEYS or (distinct >= _ENOUGH_TO_TELL and distinct > 0.2 * column.present)
+    is_key = is_key and bool(_OTHER_KEY.fullmatch(name))
+    is_counter = distinct >= max(_ENOUGH_TO_TELL, 0.5 * column.present) and bool(_COUNTER.fullmatch(name))
+    if (distinct >= 10 and _PERSONAL_KEY.fullmatch(name)) or ((is_key or is_counter) and column.name[-1].isalpha()):
+        return "it has the name of a key"
+    return None
+
+
+def _style(column: Column, words: int) -> Shape | str | None:
+    if column.share(f"^{EMAIL}$") > 0.5:
+        return "email"
+    if column.share(r"^(\d{1,3}\.){3}\d{1,3}$") > 0.5 and not matches(column.texts, r"^24\d\.").any():
+        return "address"
+    if column.share(r"^(\p{Lu}[\pL'’.-]*,?( |$)){1,5}$") > 0.5 and column.share(r"\p{Ll}| ") > 0.5:
+        return "name"
+    return "text" if words > 1 and column.share(r"\pL{2}.* .*\pL{2}") > 0.5 else Shape.learn(column)
 
 
 def _too_dense_for_chance(numbers: Array) -> bool:
@@ -81,9 +205,12 @@ def _too_dense_for_chance(numbers: Array) -> bool:
 
 
 def _first_unused(column: Column) -> int:
-    """Start at the next power of ten, which says no more about the real keys than their length."""
+    """Start at a round number above the real keys, and of their length if that leaves room for all rows."""
     numbers = read_numbers(column)
-    largest = int(numbers[np.isfinite(numbers)].max(initial=0))
-    first = 10 ** len(str(largest))
+    largest = str(int(numbers[np.isfinite(numbers)].max(initial=0)))
+    longer = 10 ** len(largest)
+    first = (int(largest[0]) + 2) * longer // 10  # The gap is for the keys of rows that were set aside.
+    if longer - first < 1.5 * len(column.series):
+        first = max(first, longer) if largest[0] != "9" else 2 * longer
     # Keys that fill 64 bits leave no room above. They are sparse, so the lowest numbers are nearly always free.
-    return int(first if first <= 10**18 or numbers.min() < 10**9 else 1)
+    return int(first if first <= 9 * 10**18 or numbers.min() < 10**9 else 1)

@@ -1,5 +1,6 @@
 """Numbers and integers, whether stored as such or as text among markers."""
 
+from collections.abc import Sequence
 from decimal import Decimal
 from typing import Literal
 
@@ -12,13 +13,19 @@ from tabveil.columns.column import Column
 from tabveil.columns.kinds.base import Guess
 from tabveil.columns.kinds.category import Category
 from tabveil.columns.kinds.measure import Measure, MeasureCodec, common_step
+from tabveil.columns.kinds.placeholders import refusal_codes, top_code
 from tabveil.columns.table import Numbers
 from tabveil.files.spelling import Spelling, matches, parse_numbers
-from tabveil.stored import Floats, Ints
+from tabveil.stored import Floats, Ints, Mask
 
 MAX_CLASSES = 20
 """A target with no more distinct whole numbers than this holds classes."""
+_MOST_ANSWERS = 10
+_CODE_WORDS = {"code", "zip", "zipcode", "postcode", "plz", "icd"}
+_MIXED = "Other values stand among the numbers. They recur as they are, and the rare ones are withheld"
+_CODED = "Codes for no answer, or a top code, recur as they are (see `missing` and `top_code` in the schema)"
 _EXACT = 2**53
+_FAR = 1e100
 _CODE = r"^\s*([A-Za-z]{1,2}\d[\w.]*|[+0]\d[\d.]*)\s*$"
 _CENSORED = r"^\s*[<>≤≥]"
 _NUMERIC = ("integer", "floating", "mixed-integer-float", "decimal", "string", "mixed", "mixed-integer")
@@ -81,7 +88,10 @@ class NumberCodec(MeasureCodec):
             return np.array([value - self.origin for value in column.values.tolist()], dtype=np.float64)
         return read_numbers(column) - float(self.origin)
 
-    def write(self, numbers: Floats) -> pd.Series:
+    def strays(self, numbers: Floats) -> Mask:
+        return refusal_codes(numbers)
+
+    def cells_for(self, numbers: Floats) -> pd.Series:
         if self.cells == "float":
             return pd.Series(numbers)
         if self.cells == "int":
@@ -97,25 +107,53 @@ class NumberCodec(MeasureCodec):
         return pd.Series(exact, dtype=object)
 
 
-class Number(Measure):
-    name = "number"
+class Numeric(Measure):
     codec = NumberCodec
+
+    top_code: float | None = None
+    """The value that stands for itself and all greater ones. It recurs as it is, and nothing exceeds it."""
+
+    @classmethod
+    def _guess(cls, column: Column, what: str) -> Guess:
+        """Claim a column of numbers, with the codes that stand among them."""
+        numbers = read_numbers(column)
+        finite = np.isfinite(numbers)
+        numbers, counts, common = numbers[finite], column.counts[finite], column.common[finite]
+        declared = [value for value in column.hint.missing if not isinstance(value, str)]
+        coded = np.isin(numbers, declared)
+        for low, high in column.hint.missing_ranges:
+            coded |= (low <= numbers) & (numbers <= high)
+        coded[~coded] = refusal_codes(numbers[~coded])
+        if coded.any() and (~coded).sum() <= _MOST_ANSWERS and (numbers == np.rint(numbers)).all():
+            return Guess(Category(), "a short list of answers, with codes for no answer")
+        missing = tuple(int(x) if x.is_integer() else x for x in sorted({*declared, *numbers[coded & common].tolist()}))
+        top = None if column.is_target else top_code(numbers[~coded], counts[~coded])
+        top = top if common[numbers == top].any() else None
+        reason, doubt = f"{len(numbers):,} distinct {what}", None
+        if markers := int((~finite).sum()):
+            reason += f", mixed with {markers:,} other value{'s' * (markers > 1)} as markers"
+            doubt = _MIXED if (~finite & ~column.is_placeholder).any() else None
+        if set(missing) - set(declared) or top is not None:
+            doubt = _CODED
+        return Guess(cls(missing=missing, top_code=top), reason, doubt)
+
+
+class Number(Numeric):
+    name = "number"
 
     decimals: int | None = Field(None, ge=0, le=15)
     """By default, as many as the data has."""
 
     @classmethod
     def detect(cls, column: Column) -> Guess | None:
-        numbers = numbers_in(column)
-        return None if numbers is None else Guess(cls(), _describe(column, len(numbers), "numbers"))
+        return None if numbers_in(column) is None else cls._guess(column, "numbers")
 
     def learn(self, column: Column) -> NumberCodec:
-        return _learn(column, self, self.decimals)
+        return learn_numbers(column, self, self.decimals)
 
 
-class Integer(Measure):
+class Integer(Numeric):
     name = "integer"
-    codec = NumberCodec
 
     @classmethod
     def detect(cls, column: Column) -> Guess | None:
@@ -124,18 +162,17 @@ class Integer(Measure):
             return None
         if column.is_target and len(numbers) <= MAX_CLASSES:
             return Guess(Category(), f"a target with {len(numbers)} classes")
-        return Guess(cls(), _describe(column, len(numbers), "whole numbers"))
+        if column.hint.is_labelled:
+            return Guess(Category(), "every value has a label")
+        if _CODE_WORDS & set(column.words[-1:]):
+            return Guess(Category(), "whole numbers with the name of a code")
+        return cls._guess(column, "whole numbers")
 
     def learn(self, column: Column) -> NumberCodec:
-        return _learn(column, self, decimals=0)
+        return learn_numbers(column, self, decimals=0)
 
 
-def _describe(column: Column, count: int, what: str) -> str:
-    markers = len(column.values) - count
-    return f"{count:,} distinct {what}" + (f", mixed with {markers:,} other values as markers" if markers else "")
-
-
-def _learn(column: Column, kind: Measure, decimals: int | None) -> NumberCodec:
+def learn_numbers(column: Column, kind: Numeric, decimals: int | None, pinned: Sequence[float] = ()) -> NumberCodec:
     codec = NumberCodec(missing=kind.missing)
     numbers = codec.numbers(column)
     on_scale = ~np.isnan(numbers)
@@ -156,4 +193,9 @@ def _learn(column: Column, kind: Measure, decimals: int | None) -> NumberCodec:
         middle = float(np.median(numbers)) if len(numbers) else 0.0
         origin = int(middle) >> 50 << 50 if abs(middle) >= _EXACT / 2 else 0
         codec = codec.model_copy(update={"cells": "int", "origin": origin, "limits": (limits.min, limits.max)})
-    return codec.with_markers(column, "numbers")
+    if kind.top_code is None:
+        return codec.completed(column, kind, "numbers", pinned)
+    top, scale = codec.declared([kind.top_code]), codec.scale(column.name)
+    ceiling = scale.round(top - scale.spacing) if scale.spacing else np.nextafter(top, -np.inf)
+    kind = kind.model_copy(update={"bounds": kind.bounds or (-_FAR, kind.top_code)})
+    return codec.model_copy(update={"ceiling": float(ceiling[0])}).completed(column, kind, "numbers", [*pinned, *top])

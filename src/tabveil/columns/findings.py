@@ -1,0 +1,36 @@
+"""What inference found that deserves a look, as sentences that quote no cell."""
+
+from collections.abc import Iterator, Mapping
+
+import pandas as pd
+
+from tabveil.columns.kinds import Guess
+
+_UNITS_FOR_AN_AUDIT = 500
+_MOST_NAMED = 5
+
+
+def about_columns(guesses: Mapping[str, Guess]) -> Iterator[str]:
+    """Say each doubt once, with the columns that it concerns."""
+    columns: dict[str, list[str]] = {}
+    for name, guess in guesses.items():
+        if guess.doubt:
+            columns.setdefault(guess.doubt, []).append(name)
+    for doubt, names in columns.items():
+        more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+        yield f"Column{'s' * (len(names) > 1)} {', '.join(map(repr, names[:_MOST_NAMED]))}{more}: {doubt}."
+
+
+def about_units(frame: pd.DataFrame, unit: str | None) -> Iterator[str]:
+    if unit is None:
+        return
+    units = frame[unit].nunique(dropna=False)
+    if units < _UNITS_FOR_AN_AUDIT:
+        yield (
+            f"There are only {units:,} units of {unit!r} to learn from. That is too few for a telling audit, and any "
+            "value that only a few of them hold is withheld. Give more units, or have the release reviewed."
+        )
+    if units < len(frame):
+        yield f"Rows are generated one by one, each with its own {unit!r}: a unit's history is not modelled."
+    if frame[unit].hasnans:
+        yield f"Rows with an empty {unit!r} count as one unit, since they may all be one person's."

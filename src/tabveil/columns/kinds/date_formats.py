@@ -1,0 +1,148 @@
+"""Dates written as text: finding their strftime pattern, reading them, and writing more."""
+
+import re
+from typing import Annotated
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pydantic import AfterValidator
+
+from tabveil.columns.column import Column
+from tabveil.errors import InputError
+from tabveil.files.spelling import matches
+
+LOOKS_LIKE_A_DATE = (
+    r"^\s*(\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}([T ,:]|\s*$)|(19|20)\d\d-[01]\d$"
+    r"|\d{1,2}[-/. ]{0,2}[A-Za-z]{3,9}[-/ ]?\d{2,4}|[A-Za-z]{3,9} \d{1,2},? \d{4})"
+)
+_YEAR_FIRST = (*(f"%Y{gap}%m{gap}%d" for gap in "-/."), "%Y-%m")
+_DAY_FIRST = tuple(f"%d{gap}%m{gap}{year}" for year in ("%Y", "%y") for gap in "/.-")
+_NAMED = (
+    *(f"%d{gap}%b{gap}{year}" for year in ("%Y", "%y") for gap in ("-", " ", "", "/")),
+    *("%d %B %Y", "%d. %B %Y", "%b %d, %Y", "%B %d, %Y", "%b %d %Y"),
+)
+_CLOCKS = ("%H:%M:%S", "%H:%M:%S.%f", "%H:%M")
+_TIMES = (
+    "",
+    *(gap + clock + zone for gap in " T" for clock in _CLOCKS for zone in ("", "Z", "%z", " UTC", " %z")),
+    *(" %I:%M:%S %p", " %I:%M %p", ":%H:%M:%S", ":%H:%M:%S %z", ", %H:%M:%S", ", %H:%M"),
+)
+_PROBE = 200
+
+
+def parse(texts: pd.Index, pattern: str) -> pd.DatetimeIndex:
+    texts = texts.astype("str").str.strip()
+    if "." not in pattern:  # A day such as 20200131 may be stored as a float.
+        texts = texts.str.removesuffix(".0")
+    return pd.to_datetime(texts, format=pattern, errors="coerce", utc=True).as_unit("us")
+
+
+def _readable(pattern: str) -> str:
+    try:
+        if "%" in pattern and parse(pd.Index(["0"]), pattern) is not None:
+            return pattern
+    except (ValueError, re.error):
+        pass
+    raise ValueError('Give a strftime pattern such as "%d/%m/%Y"')
+
+
+Pattern = Annotated[str, AfterValidator(_readable)]
+
+
+def _swapped(pattern: str) -> str:
+    return pattern.replace("%d", "\0").replace("%m", "%d").replace("\0", "%m")
+
+
+def _fitting(text: str, dates: tuple[str, ...]) -> list[str]:
+    """Give the patterns whose outline a text has, which is much quicker to find than parsing is."""
+    return [
+        date + time for date in dates for time in _TIMES if re.match(_outline(date), text) and _fits(date + time, text)
+    ]
+
+
+def _outline(pattern: str) -> str:
+    parts = {"Y": r"\d{4}", "y": r"\d\d", "f": r"\d+", "z": r"(Z|[+-]\d\d(:?\d\d)?)"} | dict.fromkeys(
+        "bBp", "[A-Za-z]+"
+    )
+    return re.sub("%(.)", lambda found: parts.get(found[1], r"\d\d?"), re.escape(pattern))
+
+
+def _fits(pattern: str, text: str) -> bool:
+    return bool(re.fullmatch(_outline(pattern), text))
+
+
+def _examples(texts: pd.Index) -> list[str]:
+    """Give one text of each outline, for the commonest few."""
+    probe = pd.Series(texts[:: max(1, len(texts) // _PROBE)].astype("str")).str.strip()
+    outlines = probe.str.replace(r"\d+", "0", regex=True).str.replace("[A-Za-z]{3,}", "a", regex=True)
+    outlines += probe.str.contains(r"^\d{4}").astype("str") + probe.str.contains(r"\d{4}").astype("str")
+    return [probe[outlines == outline].iloc[0] for outline in outlines.value_counts().index[:8]]
+
+
+def parse_any(texts: pd.Index, pattern: str) -> pd.DatetimeIndex:
+    """Read by the pattern, and what is left in any other spelling that has the day and the month in its order."""
+    times = parse(texts, pattern).tz_localize(None).to_numpy(copy=True)
+    left = np.isnat(times)
+    left[left] = matches(pa.array(texts[left].astype("str").tolist(), pa.string()), LOOKS_LIKE_A_DATE)
+    numeric = {"%d": _DAY_FIRST, "%m": tuple(map(_swapped, _DAY_FIRST))}.get(pattern[:2], ()) if "%m" in pattern else ()
+    for example in _examples(texts[left]) if left.any() else ():
+        for other in _fitting(example, (*_YEAR_FIRST, *numeric, *_NAMED)):
+            times[left] = parse(texts[left], other).tz_localize(None)
+            left &= np.isnat(times)
+    return pd.DatetimeIndex(times, tz="UTC")
+
+
+def find_format(column: Column) -> str | None:
+    """Give the commonest pattern of a column's text, or None if it is not dates."""
+    if column.holds != "string" or not column.present:
+        return None
+    likely = matches(column.texts, LOOKS_LIKE_A_DATE)
+    if not likely.any() or likely.sum() < 0.5 * (~column.is_placeholder).sum():
+        return None
+    texts = column.values[likely]
+    probe = texts[:: max(1, len(texts) // _PROBE)]
+    dates = (*_YEAR_FIRST, *_DAY_FIRST, *map(_swapped, _DAY_FIRST), *_NAMED)
+    read = {each: len(parse(probe, each).dropna()) for text in _examples(probe) for each in _fitting(text, dates)}
+    if not read:
+        return None
+    best = max(read, key=lambda pattern: read[pattern])
+    if best.startswith(("%d", "%m")) and "%m" in best:
+        first, second = (parse_any(texts, pattern) for pattern in (best, _swapped(best)))
+        counts = len(first.dropna()), len(second.dropna())
+        if counts[0] == counts[1] >= 0.9 * len(texts) and not first.equals(second):
+            raise InputError(
+                f"The dates in column {column.name!r} could have the day or the month first. In a schema file, "
+                f'give it kind = "datetime" and format = "{best}" or format = "{_swapped(best)}".'
+            )
+        best = best if counts[0] >= counts[1] else _swapped(best)
+    return best if len(parse_any(probe, best).dropna()) >= 0.9 * len(probe) else None
+
+
+def fraction_digits(column: Column, pattern: str) -> int:
+    """Give the digits that %f stands for."""
+    if ".%f" not in pattern:
+        return 6
+    digits = pc.extract_regex(column.texts, r":\d\d\.(?P<digits>\d+)").field("digits")
+    return int(pc.max(pc.utf8_length(digits)).as_py() or 6)
+
+
+def usual_offset(column: Column) -> str:
+    """Give the offset from UTC that most rows have, as they write it."""
+    offsets = pc.extract_regex(column.texts, r":\d\d(?:\.\d+)? ?(?P<offset>Z|[+-]\d\d(?::?\d\d)?)\s*$").field("offset")
+    rows = pd.Series(column.counts).groupby(np.asarray(offsets)).sum().drop("", errors="ignore")
+    return str(rows.idxmax()) if len(rows) else "+0000"
+
+
+def write_texts(times: pd.Series, pattern: str, fraction: int, offset: str = "+0000") -> pd.Series:
+    """Write times that are in UTC, or have no zone."""
+    if "%z" in pattern:
+        digits = re.sub(r"\D", "", offset).ljust(4, "0")
+        shift = pd.Timedelta(hours=int(digits[:2]), minutes=int(digits[2:]))
+        times, pattern = times + (-shift if offset.startswith("-") else shift), pattern.replace("%z", offset)
+    before, found, after = pattern.partition("%f")
+    texts: pd.Series[str] = times.dt.strftime(before)
+    if found:
+        texts += times.dt.strftime("%f").str[:fraction].str.ljust(fraction, "0")
+    return texts + times.dt.strftime(after) if after else texts

@@ -1,0 +1,131 @@
+"""Finding addresses, e-mail addresses and private host names in text, and replacing them."""
+
+import hashlib
+import re
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import pyarrow as pa
+
+from tabveil.columns.column import Column
+from tabveil.columns.pseudonyms.hosts import IPV4, IPV6, MAC_PATTERN, Host
+from tabveil.columns.pseudonyms.permutation import Permutation
+from tabveil.files.spelling import matches
+
+EMAIL = r"[\w.+%'-]{1,64}@[\w-]+(?:\.[\w-]+)*\.[A-Za-z]{2,}"
+_PRIVATE_SUFFIXES = ("local", "localdomain", "lan", "home", "home.arpa", "internal", "intranet", "corp", "hub", "box")
+_PUBLIC_SUFFIX = re.compile(
+    r"(?i)\.([a-z]{2}|com|net|org|edu|gov|mil|int|arpa|info|biz|app|dev|cloud|xyz|top|site|online|goog|google|aws)\.?$"
+)
+_NAMES_NO_HOST = re.compile(r"(?i)wpad|isatap|localhost|www|_[a-z-]+|[^a-z]*")
+_DOTTED_NAME = r"^[\w-]+(\.[\w-]+)*\.[A-Za-z]{2,}$"
+_HOST_WORDS = {"host", "query", "qname", "domain", "sni", "server"}
+_SURE_HOST_WORDS = {"hostname", "computer", "computername", "workstation", "fqdn"}
+
+_ADDRESS = re.compile(
+    r"(?P<nibbles>(?:[0-9a-f]\.){32})(?=ip6\.arpa)"
+    rf"|(?<![0-9a-f])(?:{MAC_PATTERN})(?![0-9a-f]|:[0-9a-f])"
+    r"|(?:(?<=%\d\d)|(?<!\d)(?<!\d\.))(?:\d{1,3}\.){3}\d{1,3}(?!\d|(?:\.\d+){2})(?P<reverse>(?=\.in-addr\.arpa))?"
+    r"|(?P<dashed>(?:(?<=[a-z]-)|(?<=ec2-))\d{2,3}(?:-\d{1,3}){3}(?!\d)|\b\d{2,3}(?:-\d{1,3}){3}(?=\.[a-z]))"
+    r"|(?<![0-9a-z])(?:[0-9a-f]{0,4}:){2,7}(?:(?:\d{1,3}\.){3}\d{1,3}|[0-9a-f]{1,4})?(?![0-9a-z])",
+    re.IGNORECASE | re.ASCII,
+)
+_MAY_HOLD_AN_ADDRESS = r"(?i)\d[.-]\d+[.-]\d+[.-]\d|::|([0-9a-f]+[:-]){5}|\w{4}\.\w{4}\.\w{4}|ip6\.arpa"
+
+
+def _hosts_in(text: str) -> Iterator[tuple[re.Match[str], Host]]:
+    for found in _ADDRESS.finditer(text):
+        written = found[0].replace("-", ".") if found["dashed"] else found[0]
+        if found["nibbles"]:
+            yield found, Host(IPV6, int(written[::-1].replace(".", ""), 16))
+        elif found["reverse"] is not None:
+            if host := Host.parse(".".join(written.split(".")[::-1])):
+                yield found, host
+        elif host := Host.parse(written):
+            is_version = host.bits == IPV4 and written.endswith(".0.0") and text[: found.start()].endswith("/")
+            if not is_version:
+                yield found, host
+
+
+def _holds_host_names(column: Column) -> bool:
+    """Say whether a column's cells are host names. A biologist's "host" is not, since none of its cells has a dot."""
+    words = column.words[:-1] if column.words[-1:] == ["name"] else column.words
+    if not words or column.holds != "string":
+        return False
+    is_sure = words[-1] in _SURE_HOST_WORDS or column.words[-2:] in (["host", "name"], ["server", "name"])
+    return is_sure or (words[-1] in _HOST_WORDS and bool(matches(column.texts, _DOTTED_NAME).any()))
+
+
+def _private_suffix(domains: Sequence[str]) -> str:
+    return rf"(?:{'|'.join(re.escape(domain.strip('.')) for domain in (*domains, *_PRIVATE_SUFFIXES))})\b"
+
+
+def may_name_hosts(column: Column, domains: Sequence[str]) -> bool:
+    """Say, quickly, whether anything in a column could need a pseudonym."""
+    if column.holds not in ("string", "mixed", "mixed-integer"):
+        return False
+    pattern = rf"{_MAY_HOLD_AN_ADDRESS}|\w@\w|://|\\\\\w|\w\.{_private_suffix(domains)}"
+    return bool(matches(column.texts, pattern).any()) or _holds_host_names(column)
+
+
+class Pseudonyms:
+    """One table's pseudonyms. They follow from the key, and avoid the addresses in all its columns."""
+
+    def __init__(self, key: str, columns: Sequence[Column], domains: Sequence[str] = ()) -> None:
+        self._key, self._columns = bytes.fromhex(key), columns
+        self._private = re.compile(
+            rf"(?P<email>{EMAIL})|(?<![\w-])(?:[\w-]{{1,63}}\.){{1,20}}{_private_suffix(domains)}(?!-|\.\w)"
+            r"|(?:(?<=://)|(?<=\\\\))[\w-]+(?![\w.-])",
+            re.IGNORECASE,
+        )
+
+    @cached_property
+    def addresses(self) -> Permutation:
+        texts = (column.texts for column in self._columns if column.holds in ("string", "mixed", "mixed-integer"))
+        likely: Iterator[pa.Array] = (each.filter(matches(each, _MAY_HOLD_AN_ADDRESS)) for each in texts)
+        real = {host for each in likely for text in each.to_pylist() for _, host in _hosts_in(text)}
+        return Permutation(self._key, real)
+
+    def replace_all(self, cells: Sequence[object], column: Column) -> list[object]:
+        """Give a column's cells with every host in them replaced."""
+        are_hosts = _holds_host_names(column)
+        return [self._replace(cell, are_hosts) if isinstance(cell, str) else cell for cell in cells]
+
+    def _replace(self, text: str, is_host: bool) -> str:
+        for found, host in reversed(list(_hosts_in(text))):
+            text = text[: found.start()] + self._respell(found, host) + text[found.end() :]
+        name = re.match(r"[\w.-]+(?=$|[/$]|:\d+$)", text) if is_host else None
+        if name and not _PUBLIC_SUFFIX.search(name[0]) and not self._private.fullmatch(name[0]):
+            return self._name(name[0]) + self._private.sub(self._found_name, text[name.end() :])
+        return self._private.sub(self._found_name, text)
+
+    def _respell(self, found: re.Match[str], host: Host) -> str:
+        pseudonym = self.addresses.host(host)
+        if pseudonym == host:
+            return found[0]
+        if found["nibbles"]:
+            return ".".join(f"{pseudonym.value:032x}"[::-1]) + "."
+        text = pseudonym.spell(like=found[0])
+        if found["reverse"] is not None:
+            return ".".join(text.split(".")[::-1])
+        return text.replace(".", "-") if found["dashed"] else text
+
+    def _found_name(self, found: re.Match[str]) -> str:
+        return f"user-{self._token(found[0])}@example.org" if found["email"] else self._name(found[0])
+
+    def _name(self, name: str) -> str:
+        """Replace each label, but for those that every network has."""
+        labels = name.split(".")
+        kept = [
+            bool(_NAMES_NO_HOST.fullmatch(label))
+            or (place > 0 and (label.lower() in _PRIVATE_SUFFIXES or label.lower() in ("com", "net", "org", "arpa")))
+            for place, label in enumerate(labels)
+        ]
+        new = (f"host-{self._token(label)}" for label in labels)
+        return ".".join(
+            label if is_kept else other.upper() if label.isupper() else other
+            for label, other, is_kept in zip(labels, new, kept, strict=True)
+        )
+
+    def _token(self, text: str) -> str:
+        return hashlib.blake2s(text.lower().encode(), key=self._key, person=b"name", digest_size=5).hexdigest()
