@@ -35,6 +35,8 @@ class Column:
     is_target: bool = False
     is_unit: bool = False
     hint: Hint = field(default_factory=Hint)
+    is_ruled: bool = False
+    """A rule may mention it, and then must see all its numbers in one field."""
 
     @cached_property
     def _factorized(self) -> tuple[Ints, pd.Index]:

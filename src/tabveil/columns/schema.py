@@ -118,7 +118,14 @@ class Schema:
         units, hints = unit_codes(frame, unit), hints_of(frame)
         for name in frame.columns:
             yield Column(
-                name, frame[name], self.min_count, units, name == target, name == unit, hints.get(name, Hint())
+                name,
+                frame[name],
+                self.min_count,
+                units,
+                is_target=name == target,
+                is_unit=name == unit,
+                hint=hints.get(name, Hint()),
+                is_ruled=any(name.casefold() in rule.casefold() for rule in self.rules),
             )
 
     def complete(self, frame: pd.DataFrame, target: str | None = None, unit: str | None = None) -> Self:

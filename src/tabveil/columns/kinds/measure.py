@@ -98,7 +98,7 @@ class MeasureCodec(Codec):
         if column.min_count > 1 and off_scale.sum() > max(FEW_VALUES, len(off_scale) / 2):
             raise InputError(f"Most values of column {column.name!r} are not {expected}. Correct it in the schema.")
         bounds = self._bounds(column.name, kind)
-        allowed = column.common & (numbers == numbers.clip(*bounds) if bounds else True)
+        allowed = column.common & (numbers == numbers.clip(*bounds) if bounds else True) & (not column.is_ruled)
         places, firsts = np.unique(np.where(np.isin(numbers, pinned) & allowed, numbers, np.inf), return_index=True)
         firsts, places = firsts[np.isfinite(places)], places[np.isfinite(places)]
         markers = [*column.values[firsts].tolist(), *sorted_cells(column.values[off_scale & column.common])]
@@ -135,7 +135,7 @@ class MeasureCodec(Codec):
             return [values]
         return [column.by_row(positions_in(self.markers, column) + 1, len(self.markers)), values]
 
-    def settled(self, arrays: Sequence[Array]) -> list[Array]:
+    def _settled(self, arrays: Sequence[Array]) -> list[Array]:
         """Make the arrays agree as the cells will: a marker wins, and a value that is absent takes the last marker."""
         numbers = self._bounded(arrays[-1])
         if not self.markers:
@@ -148,7 +148,7 @@ class MeasureCodec(Codec):
         ]
 
     def decode(self, arrays: Sequence[Array], row_numbers: Ints, rng: np.random.Generator) -> pd.Series:
-        *codes, numbers = self.settled(arrays)
+        *codes, numbers = self._settled(arrays)
         cells = self.cells_for(numbers)
         return cells.astype(object).mask(codes[0] > 0, cells_at(self.markers, codes[0] - 1)) if codes else cells
 

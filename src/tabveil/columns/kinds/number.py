@@ -198,4 +198,5 @@ def learn_numbers(column: Column, kind: Numeric, decimals: int | None, pinned: S
     top, scale = codec.declared([kind.top_code]), codec.scale(column.name)
     ceiling = scale.round(top - scale.spacing) if scale.spacing else np.nextafter(top, -np.inf)
     kind = kind.model_copy(update={"bounds": kind.bounds or (-_FAR, kind.top_code)})
-    return codec.model_copy(update={"ceiling": float(ceiling[0])}).completed(column, kind, "numbers", [*pinned, *top])
+    codec = codec.completed(column, kind, "numbers", [*pinned, *top])
+    return codec.model_copy(update={"ceiling": float(ceiling[0])}) if top[0] in codec.pinned else codec
