@@ -75,7 +75,7 @@ class Pseudonyms:
         self._key, self._columns = bytes.fromhex(key), columns
         self._private = re.compile(
             rf"(?P<email>{EMAIL})|(?<![\w-])(?:[\w-]{{1,63}}\.){{1,20}}{_private_suffix(domains)}(?!-|\.\w)"
-            r"|(?:(?<=://)|(?<=\\\\))[\w-]+(?![\w.-])",
+            r"|(?:(?<=://)|(?<=\\\\))[\w-]+(?![\w.-]|:\w*:)",
             re.IGNORECASE,
         )
 
