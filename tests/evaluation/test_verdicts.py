@@ -77,6 +77,13 @@ def test_rare_categories_in_shuffled_columns_fail():
     assert outcome(attack(shuffled(real.drop(columns="patient")), real, holdout), "rare_values") == "fail"
 
 
+def test_one_leaky_number_is_found_among_many_that_match_by_chance():
+    rng = np.random.default_rng(0)
+    real, fresh, holdout = (pd.DataFrame(rng.integers(0, 900, (600, 30)) / 10).rename(columns=str) for _ in range(3))
+    found = attack(fresh.assign(**{"7": shuffled(real)["7"]}), real, holdout).attacks[2]
+    assert (found.name, found.outcome, found.result.column) == ("rare_numbers", "fail", "7")
+
+
 def test_known_and_secret_columns_alone_reidentify():
     known = ("seen", "sex", "age", "height")
     privacy = attack(FRESH.assign(**NAMED[[*known, "weight"]]), known=known, sensitive=("weight",))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import floor, log10
 from typing import Self
 
 from tabveil.evaluation.results import Estimate, Fidelity, Survival
@@ -46,6 +47,17 @@ def heat_maps(fidelity: Fidelity) -> HeatMaps:
     place = {name: index for index, name in enumerate(names)}
     cells = [(place[a], place[b], real, made) for a, b, real, made in pairs if a in place and b in place]
     return HeatMaps(names, cells + [(column, row, real, made) for row, column, real, made in cells])
+
+
+def ticks(end: float) -> list[float]:
+    """Give round numbers from 0 up to an end.
+
+    >>> ticks(3421)
+    [0.0, 500.0, 1000.0, 1500.0, 2000.0, 2500.0, 3000.0]
+    """
+    power = 10.0 ** floor(log10(end / 8))
+    step = next(power * factor for factor in (1, 2, 5, 10) if 8 * power * factor >= end)
+    return [step * count for count in range(int(end / step) + 1)]
 
 
 def steps(survival: Survival, table: str, width: float, height: float) -> str:

@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescap
 def _number(value: float | None, digits: int = 3) -> str:
     if value is None:
         return "–"
-    text = f"{value:.4g}" if abs(value) >= 1000 else f"{round(value, digits) + 0.0:.{digits}f}"
+    text = f"{value:.5g}" if abs(value) >= 10 else f"{round(value, digits) + 0.0:.{digits}f}"
     return text.replace("-", "−")
 
 

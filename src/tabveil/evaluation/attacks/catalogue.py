@@ -9,7 +9,8 @@ POOL_LEVEL = 0.03
 """The chance of a false alarm that all attacks share, but for those that have Fisher's test."""
 RECONSTRUCTION_LEVEL = 0.005
 """Reconstruction has a pool of its own, and takes this from the others' level when it runs."""
-FISHER_LEVELS = {"copies": 0.005, "rare_values": 0.0025, "rare_numbers": 0.0025}
+FISHER_LEVELS = {"copies": 0.005, "rare_values": 0.0025, "rare_numbers": 0.0025, "columns": 0.005}
+"""The last is shared by the tests of rare values in single columns."""
 
 
 def pool_level(thorough: bool) -> float:

@@ -9,12 +9,12 @@ from scipy.stats import hypergeom
 
 from tabveil.columns import Numbers, Table
 from tabveil.columns.table import count_holders
-from tabveil.evaluation.attacks.catalogue import FISHER_LEVELS, blank
+from tabveil.evaluation.attacks.catalogue import FISHER_LEVELS
 from tabveil.evaluation.attacks.identifiers import comparable_identifiers
-from tabveil.evaluation.attacks.judging import Judge
+from tabveil.evaluation.attacks.judging import Judge, conclude
 from tabveil.evaluation.attacks.pool import Pool
 from tabveil.evaluation.levels import row_keys
-from tabveil.evaluation.results import Attack, Contrast, Result
+from tabveil.evaluation.results import Attack, Result
 from tabveil.evaluation.rows import Rows
 from tabveil.stored import Array, Ints, Mask
 
@@ -42,22 +42,24 @@ def extraction(rows: Rows, synthetic: Table, pool: Pool, is_rare: Mask, judge: J
     first, second = (np.unique(table.row_units(), return_inverse=True)[1] for table in (members, controls))
     units = np.concatenate([first, first.max() + 1 + second])
     is_member = np.arange(units.max() + 1) <= first.max()
+    identifiers = dict(comparable_identifiers(rows))
+    tests = len(members.fields) + len(identifiers)
 
-    def compare(name: str, hits: Mask) -> tuple[Contrast, Contrast | None, float]:
+    def result(name: str, hits: Mask, column: str | None = None) -> Result:
         by_unit = np.bincount(units, hits) > 0
         everyone = judge.contrast(name, by_unit.astype(np.float64), is_member)
         assert everyone is not None
         p = hypergeom.sf(by_unit[is_member].sum() - 1, len(by_unit), by_unit.sum(), is_member.sum())
-        return everyone, judge.contrast(name, pool.by_unit(hits[pool.origins]), pool.is_member, is_rare), float(p)
+        p, level = (p, FISHER_LEVELS[name]) if column is None else (min(1, p * tests), FISHER_LEVELS["columns"])
+        rarest = judge.contrast(name, pool.by_unit(hits[pool.origins]), pool.is_member, is_rare)
+        outcome = judge.outcome(name, everyone, p <= level)
+        return Result(column=column, everyone=everyone, rarest=rarest, p=p, outcome=outcome)
 
     def attack(name: str, hits: Mask, by_column: dict[str, Mask]) -> Attack:
-        everyone, rarest, p = compare(name, hits)
-        outcome = judge.outcome(name, everyone, p <= FISHER_LEVELS[name])
-        found = sorted(((column, *compare(name, own)) for column, own in by_column.items()), key=lambda each: each[-1])
-        columns = tuple(Result(column=column, everyone=overall, rarest=few) for column, overall, few, _ in found)
-        result = Result(everyone=everyone, rarest=rarest, p=p, outcome=outcome)
-        made = blank(name).model_copy(update={"result": result, "columns": columns, "outcome": outcome})
-        return made if made.estimate else made.not_assessed("It succeeds on every control, so success says nothing.")
+        """Test each column too: in a wide table nearly everyone has some match by chance, which hides a leaky one."""
+        columns = [result(name, own, column) for column, own in by_column.items()]
+        columns.sort(key=lambda each: (each.p, each.everyone.on_controls.value - each.everyone.on_members.value))
+        return conclude(name, [result(name, hits), *columns])
 
     keys = np.concatenate([row_keys(members.arrays), row_keys(controls.arrays)])
     yield attack("copies", np.isin(keys, row_keys(synthetic.arrays)), {})
@@ -66,7 +68,7 @@ def extraction(rows: Rows, synthetic: Table, pool: Pool, is_rare: Mask, judge: J
         real = np.concatenate([members.arrays[index], controls.arrays[index]])
         if (hits := _rare_and_repeated(real, synthetic.arrays[index], units)).any():
             found["rare_numbers" if isinstance(field, Numbers) else "rare_values"][field.name] = hits
-    for name, (ours, made, theirs) in comparable_identifiers(rows):
+    for name, (ours, made, theirs) in identifiers.items():
         if (hits := _rare_and_repeated(np.concatenate([ours, theirs]), made, units)).any():
             found["rare_values"][name] = hits
     for name, by_column in found.items():

@@ -8,6 +8,7 @@ from tabveil.evaluation.results import Bar
 from tabveil.stored import Floats, Ints
 
 _MOST = 12
+_MONTH = 30 * 86_400
 
 
 def bars(real: Table, synthetic: Table, index: int, min_count: int) -> tuple[Bar, ...]:
@@ -49,6 +50,9 @@ def _edges(values: Floats, units: Ints | None, field: Numbers, min_count: int) -
     steps = 10.0 ** np.floor(np.log10((high - low) / _MOST)) * np.array([1, 2, 5, 10])
     step = max(steps[steps >= (high - low) / _MOST].min(initial=steps[-1]), field.spacing)
     edges = np.arange(np.floor(low / step) + 1, np.floor(high / step) + 1) * step
+    if field.is_time and step > _MONTH:
+        unit = "datetime64[Y]" if step > 6 * _MONTH else "datetime64[M]"
+        edges = np.unique(edges.astype("datetime64[s]").astype(unit)).astype("datetime64[s]").astype(np.float64)
     if not field.is_time and low >= 0 and np.median(known[known > 0]) < step / 2:
         powers = np.arange(np.floor(np.log10(np.quantile(known[known > 0], 0.02))), np.log10(high))
         edges = (10.0 ** powers[:, None] * ([1, 3] if len(powers) <= _MOST // 2 else [1])).ravel()[-_MOST:]
@@ -62,5 +66,7 @@ def _edges(values: Floats, units: Ints | None, field: Numbers, min_count: int) -
 
 def number_text(edge: float, field: Numbers) -> str:
     if field.is_time:
-        return str(np.datetime64(int(edge), "s")).replace("T", " ")[: 10 if field.spacing >= 86_400 else 19]
+        return str(np.datetime64(int(edge), "s")).replace("T", " ")[
+            : 19 if edge % 86_400 and field.spacing < 86_400 else 10
+        ]
     return f"{edge:,.12g}"
