@@ -27,6 +27,7 @@ from tabveil.model import (
     check_size,
     check_train_rows,
     fit_source,
+    typical_rows,
 )
 from tabveil.pages import share_note
 from tabveil.perturbing import safeguard
@@ -110,32 +111,36 @@ def run(
         raise InputError(
             "Under --epsilon the verdict holds nothing back, or the guarantee would be void. Drop --require."
         )
+    if noise and declared.rules:
+        raise InputError("--perturb would break the schema's rules. Leave out one or the other.")
     if budget and folder:
         budget.check_outputs(*(folder / entry for entry in _ENTRIES))
     most = check_train_rows(train_rows)
     with open_workers(jobs, progress, cluster) as workers:
         with workers.step("Reading"):
-            source = open_large(data, None if budget else most, (target, unit))
+            source = open_large(data, None if budget else most, (target, unit), digests=unit is None)
         if folder:
             check_folder(folder, _ENTRIES, [*source.paths, *schema_paths(schema)], overwrite)
         check_size(source, 0 if budget else MIN_ROWS)  # Under a guarantee, the noisy count decides.
         count = check_rows(rows) if rows is not None else None if budget else len(source.frame)
         target, unit = source.column(target), source.column(unit)
-        plan = Plan.of(source, known, sensitive, thorough, time, event, thresholds)
+        wishes = (known, sensitive, thorough, time, event, thresholds)
 
         if budget:
+            plan = Plan.of(source, *wishes)
             fit = PrivateFit.of(data, source, method, declared, target, budget, seed, workers, with_controls=True)
             model, members, controls, stand_in = fit.model, fit.members, fit.controls, fit.stand_in
         else:
             is_control = choose_controls(source.frame, unit, seed)
             members, controls = bounded(source, is_control, most, declared, target, seed)
+            plan = Plan.of(members, *wishes)  # Of a large file, `source` is only an outline.
             model, stand_in = fit_source(members, method, declared, target, unit, seed, workers), None
         synthetic = model._sample(Request(count), seed, workers)
         synthetic, safeguards = safeguard(synthetic, model, members.frame, noise, stand_in, seed, workers)
         with workers.step("Aligning"):
             held_out = controls.frame if len(controls.frame) else None
             aligned = Rows.align(members.frame, open_source(synthetic).frame, held_out, model.schema, target, unit)
-        evaluation = evaluate_rows(aligned, seed, workers.local, plan)
+        evaluation = evaluate_rows(aligned, seed, workers.local, plan, typical=typical_rows(members, controls))
 
         making = Making(
             generator=method.name, summary=method.summary, settings=model.settings, withheld=model._description.withheld
@@ -144,7 +149,14 @@ def run(
         report = Report(
             evaluation,
             Record.of(
-                source, model.schema, unit, seed, making=making, safeguards=safeguards, is_simulated=is_simulated
+                source,
+                model.schema,
+                unit,
+                seed,
+                making=making,
+                safeguards=safeguards,
+                is_simulated=is_simulated,
+                notes=() if budget else tuple(model.notes),
             ),
         )
         held_back = not budget and report.verdict not in _ACCEPTED[require]

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from tables import beside_ordinary
+from tiny import NEURAL
 
 import tabveil
 
@@ -146,3 +147,25 @@ def test_the_given_file_is_completed_and_never_replaced(fitted, tmp_path):
     assert written[["label", "size"]].to_numpy().tolist() == [["Scan", 88.5], ["Benign", 41.25]]
     with pytest.raises(tabveil.OutputError, match="replace the input"):
         tabveil.sample(fitted, given=tmp_path / "given.csv", out=tmp_path / "given.csv")
+
+
+def test_a_category_that_looks_like_a_gap_and_a_port_can_be_given(tmp_path):
+    rng = np.random.default_rng(0)
+    ports = np.where(rng.random(400) < 0.5, 443, rng.integers(2000, 60_000, 400))
+    model = tabveil.fit(beside_ordinary(400, service=rng.choice(["-", "dns", "ssl"], 400), port=ports), jobs=1)
+    (tmp_path / "given.csv").write_text("service,port\n-,443\n-,5000\n")
+    rows = model.sample(given=tmp_path / "given.csv", seed=0)
+    assert rows[["service", "port"]].to_numpy().tolist() == [["-", 443], ["-", 5000]]
+    with pytest.raises(tabveil.InputError, match="bounds"):
+        model.sample(1, where={"port": 70_000})
+
+
+@pytest.mark.parametrize(
+    "options", [{"generator": "tvae", "settings": NEURAL["tvae"]}, {"generator": "mst", "epsilon": 9}]
+)
+def test_other_generators_meet_conditions_and_rules(options):
+    pytest.importorskip("mbi" if "epsilon" in options else "torch")
+    real = beside_ordinary(1000, y=np.random.default_rng(0).normal(size=1000).round(2))
+    rows = tabveil.fit(real, schema={"rules": ["x < y"]}, jobs=1, **options).sample(90, balance="group", seed=0)
+    assert rows["group"].value_counts().tolist() == [30, 30, 30]
+    assert (rows["x"] < rows["y"]).all()

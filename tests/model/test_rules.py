@@ -160,3 +160,11 @@ def test_rules_that_cannot_hold_end_in_a_refusal():
     model = tabveil.fit(beside_ordinary(200), schema={"rules": ["x < 100", "x > 100"]}, jobs=1)
     with pytest.raises(tabveil.InputError, match="breaks rule 2"):
         model.sample(10)
+
+
+def test_a_formula_is_not_undone_by_declared_bounds():
+    real = beside_ordinary(300).assign(y=lambda frame: 2 * frame["x"])
+    schema = {"rules": ["y = 2 * x"], "columns": {"y": {"kind": "number", "bounds": [-1, 1]}}}
+    rows = tabveil.fit(real, schema=schema, jobs=1).sample(seed=0)
+    assert rows["y"].equals(2 * rows["x"])
+    assert rows["y"].abs().max() <= 1

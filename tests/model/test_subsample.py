@@ -67,3 +67,20 @@ def test_a_target_of_numbers_gets_a_plain_sample():
 def test_a_senseless_bound_is_refused(rows):
     with pytest.raises(tabveil.InputError, match="--train-rows"):
         tabveil.fit(flows(1000), train_rows=rows)
+
+
+def test_a_release_from_a_large_file_states_its_sample(tmp_path):
+    flows(12_000).to_csv(tmp_path / "flows.csv", index=False)
+    options = {"target": "label", "known": "port,size", "schema": {"rules": ["size > 20"]}, "jobs": 1}
+    release = tabveil.run(tmp_path / "flows.csv", tmp_path / "out", train_rows=1800, **options)
+    assert len(release.synthetic) == 12_000
+    assert (release.report._evaluation.real_rows, release.report._evaluation.control_rows) == (1800, 200)
+    page = (tmp_path / "out" / "private" / "report.html").read_text(encoding="utf-8")
+    assert "1,800 of 10,800 rows" in page
+    assert "Rule 1 of the schema is broken by" in page
+    assert "10,800" not in (tmp_path / "out" / "share" / "README.md").read_text(encoding="utf-8")
+
+
+def test_noise_that_would_break_the_rules_is_refused():
+    with pytest.raises(tabveil.InputError, match="break the schema's rules"):
+        tabveil.run(flows(1000), schema={"rules": ["size > 20"]}, perturb="laplace", noise_epsilon=1)

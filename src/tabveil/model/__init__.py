@@ -4,7 +4,7 @@ from tabveil.model.fitting import MIN_ROWS, check_size, fit, fit_source, infer_s
 from tabveil.model.model import Model, load, sample
 from tabveil.model.private import PrivateFit
 from tabveil.model.sampling import Request, check_rows
-from tabveil.model.subsample import bounded, check_train_rows
+from tabveil.model.subsample import bounded, check_train_rows, typical_rows
 
 __all__ = [
     "MIN_ROWS",
@@ -20,4 +20,5 @@ __all__ = [
     "infer_schema",
     "load",
     "sample",
+    "typical_rows",
 ]

@@ -1,6 +1,6 @@
 """What `where`, `balance` and `given` ask for, as values that some fields must have in each row."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -13,6 +13,7 @@ from tabveil.columns.encoding import EncodedColumn
 from tabveil.columns.kinds.category import CategoryCodec
 from tabveil.columns.kinds.measure import MeasureCodec
 from tabveil.errors import InputError
+from tabveil.files import Source
 from tabveil.model.cells import find_column, find_levels, find_numbers
 from tabveil.stored import Array, Ints, Mask
 
@@ -26,20 +27,13 @@ class Conditions:
     balanced: int | None = None
 
     @classmethod
-    def of(
-        cls, encoding: Encoding, where: Mapping[Any, Any], balance: str | int | None, given: pd.DataFrame | None
-    ) -> Self:
+    def of(cls, encoding: Encoding, where: Mapping[Any, Any], balance: str | int | None, given: Source | None) -> Self:
         """Check a request against what the model knows."""
         asked = [
             ("--where", find_column(encoding, label), _one_cell(label, cell), False) for label, cell in where.items()
         ]
         if given is not None:
-            if given.empty:
-                raise InputError("The given table has no rows. Give a header row and the values to keep below it.")
-            if not any(str(label).strip().casefold() in map(str.casefold, encoding.positions) for label in given):
-                # A table without a header row has its first cells for names, so they are not quoted.
-                raise InputError("The given table has none of the model's columns. Check its header row.")
-            asked += [("--given", find_column(encoding, label), cells, True) for label, cells in given.items()]
+            asked += [("--given", column, cells, True) for column, cells in _given_columns(encoding, given)]
         balanced = None if balance is None else find_column(encoding, balance)
         names = pd.Index([column.name for _, column, _, _ in asked] + ([balanced.name] if balanced else []))
         if names.has_duplicates:
@@ -105,27 +99,56 @@ def _encode(own: EncodedColumn, cells: pd.Series, option: str, by_row: bool) -> 
             place = f" (first in row {rows.argmax() + 1:,}, not counting the header)" if by_row else ""
             raise InputError(f"{option} has {problem} column {own.name!r}{place}. {remedy}")
 
+    def refuse_unknown(values: Mask, remedy: str) -> None:
+        refuse(column.by_row(values, False), "a value that the model does not know for", remedy)
+
     if isinstance(codec, CategoryCodec):
-        codes = find_levels(codec.levels, column.values)
-        arrays, unknown = [column.by_row(codes, len(codec.levels) - 1)], codes < 0
-        may_be_empty = codec.levels[-1] is None
+        codes = find_levels(_listed(own), column.values)
+        refuse_unknown(codes < 0, "Check its spelling. Values that few rows held are not in the model.")
+        arrays, may_be_empty = [column.by_row(codes, len(codec.levels) - 1)], codec.levels[-1] is None
     elif isinstance(codec, MeasureCodec):
         markers = find_levels(codec.markers, column.values)
-        numbers = np.where(markers < 0, find_numbers(codec, column), np.nan)
+        numbers = np.where(markers < len(codec.pinned), find_numbers(codec, column), np.nan)
+        example = "a date such as 2021-02-03" if codec.scale(own.name).is_time else "a value as the column spells them"
+        refuse_unknown(np.isnan(numbers) & (markers < 0), f"Give {example}, or a marker that many rows held.")
         arrays = [column.by_row(markers + 1, len(codec.markers))] if codec.markers else []
         arrays.append(column.by_row(numbers, np.nan))
-        unknown = np.isnan(numbers) & (markers < 0)
         may_be_empty = codec.markers[-1] is None if codec.markers else not own.dtype.startswith(("int", "uint"))
-        kept = Column(own.name, codec.write(numbers))
-        altered = ~np.isclose(kept.by_row(codec.numbers(kept), np.nan), numbers, rtol=1e-15, atol=0, equal_nan=True)
-        refuse(column.by_row(altered, False), "a value too fine or too large for", "Round it as the column does.")
+        refuse(
+            _altered(codec, arrays) & (column.codes >= 0),
+            "a value too fine or too large for",
+            "Round it as the column does, and keep within its bounds.",
+        )
     else:
         raise InputError(f"Column {own.name!r} is of kind {own.kind!r}, which takes no condition. Leave it out.")
-    refuse(
-        column.by_row(unknown, False),
-        "a value that the model does not know for",
-        "Check its spelling. Values that few rows held are not in the model.",
-    )
     if not may_be_empty:
         refuse(column.codes < 0, "an empty cell for the always filled", "Fill it in, or leave the column out.")
     return arrays
+
+
+def _altered(codec: MeasureCodec, arrays: list[Array]) -> Mask:
+    """Say which numbers would not come back as they are."""
+    back = Column("", codec.decode(arrays, np.arange(len(arrays[-1])), np.random.default_rng(0)))
+    return ~np.isclose(back.by_row(codec.numbers(back), np.nan), arrays[-1], rtol=1e-15, atol=0, equal_nan=True)
+
+
+def _listed(own: EncodedColumn) -> Sequence[Any]:
+    """Give a column's categories or markers, as the output spells them."""
+    if isinstance(own.codec, CategoryCodec):
+        return own.codec.aliases or own.codec.levels
+    return own.codec.markers if isinstance(own.codec, MeasureCodec) else ()
+
+
+def _given_columns(encoding: Encoding, given: Source) -> Iterator[tuple[EncodedColumn, pd.Series]]:
+    if given.frame.empty:
+        raise InputError("The given table has no rows. Give a header row and the values to keep below it.")
+    if not {name.strip().casefold() for name in given.frame} & {name.strip().casefold() for name in encoding.positions}:
+        # A table without a header row has its first cells for names, so they are not quoted.
+        raise InputError("The given table has none of the model's columns. Check its header row.")
+    styles = getattr(given.format, "styles", {})
+    for name in given.frame.columns:
+        column, cells = find_column(encoding, name), given.frame[name]
+        # The reader takes a word such as "-" or "none" for an empty cell, unless other words stand beside it.
+        if name in styles and find_levels(_listed(column), [styles[name].missing])[0] >= 0:
+            cells = cells.astype(object).where(cells.notna(), styles[name].missing)
+        yield column, cells

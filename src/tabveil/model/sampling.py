@@ -51,11 +51,13 @@ class Sample:
 
     @classmethod
     def plan(cls, encoding: Encoding, drawer: Drawer, request: Request, default_rows: int, seed: int) -> Self:
-        given = None if request.given is None else open_source(request.given).frame
+        given = None if request.given is None else open_source(request.given)
         conditions = Conditions.of(encoding, request.where or {}, request.balance, given)
-        if given is not None and request.rows not in (None, len(given)):
-            raise InputError(f"The given table sets the number of rows, which is {len(given):,}. Leave out --rows.")
-        rows = len(given) if given is not None else default_rows if request.rows is None else check_rows(request.rows)
+        rows = default_rows if request.rows is None else check_rows(request.rows)
+        if given is not None:
+            rows = len(given.frame)
+            if request.rows not in (None, rows):
+                raise InputError(f"The given table sets the number of rows, which is {rows:,}. Leave out --rows.")
         drawer.rules.check_given(conditions.at(np.arange(1 if given is None else rows), stream(seed, "check")))
         return cls(encoding, drawer, conditions, rows, seed)
 

@@ -92,6 +92,13 @@ def _choose(classes: Ints, size: int, floor: float, rng: np.random.Generator) ->
     return weights, (weights > 0) & (places <= places[weights == 0].min(initial=1))
 
 
+def typical_rows(members: Source, controls: Source) -> tuple[Mask, Mask] | None:
+    """Give the rows on which to measure fidelity, if not all of them."""
+    if isinstance(members, Subsample) and isinstance(controls, Subsample):
+        return members.typical, controls.typical
+    return None
+
+
 class Thinning(Frozen):
     """Drops drawn rows of the classes that a sample had more than their share of."""
 

@@ -14,7 +14,7 @@ from tabveil.columns import Numbers
 from tabveil.stored import Array, Floats
 
 TRUE, UNKNOWN, FALSE = 1.0, 0.5, 0.0
-_DAY = 86_400
+DAY = 86_400
 
 Operation = Callable[[Floats, Floats], Array]
 
@@ -41,7 +41,7 @@ class Value:
     limits: tuple[float, float]
 
     def __call__(self, arrays: Sequence[Array]) -> Floats:
-        values = arrays[self.position]
+        values: Floats = arrays[self.position].clip(*self.limits)
         return values if self.marker is None else np.where(arrays[self.marker] > 0, np.nan, values)
 
 
@@ -92,9 +92,8 @@ class Equation:
     source: Expression
 
     def __call__(self, arrays: Sequence[Array]) -> Floats:
-        return Comparison(self.result, self._near if isinstance(self.source, Arithmetic) else np.equal, self.source)(
-            arrays
-        )
+        test: Operation = self._near if isinstance(self.source, Arithmetic) else np.equal
+        return Comparison(self.result, test, self.source)(arrays)
 
     def _near(self, result: Floats, exact: Floats) -> Array:
         spacing = self.result.field.spacing
@@ -153,12 +152,12 @@ def multiply(a: Floats, b: Floats) -> Floats:
 
 
 def days_between(later: Floats, earlier: Floats) -> Floats:
-    return (later - earlier) / _DAY
+    return (later - earlier) / DAY
 
 
 def days_after(date: Floats, days: Floats) -> Floats:
-    return date + days * _DAY
+    return date + days * DAY
 
 
 def days_before(date: Floats, days: Floats) -> Floats:
-    return date - days * _DAY
+    return date - days * DAY

@@ -14,6 +14,7 @@ from tabveil.columns.encoding import EncodedColumn
 from tabveil.columns.kinds.category import CategoryCodec
 from tabveil.columns.kinds.measure import MeasureCodec
 from tabveil.columns.kinds.number import NumberCodec
+from tabveil.columns.kinds.time import TimeCodec
 from tabveil.model.cells import find_levels, find_numbers
 from tabveil.model.rules import expressions as ex
 from tabveil.stored import Floats
@@ -67,10 +68,8 @@ class Term:
         field = encoding.fields[positions[-1]]
         assert isinstance(field, Numbers)
         marker = positions[0] if codec.markers else None
-        if field.is_time:
-            return cls("date", ex.Value(positions[-1], marker, field, _YEARS_1000_TO_9999), column)
-        low, high = codec.limits if isinstance(codec, NumberCodec) and codec.cells == "int" else (-np.inf, np.inf)
-        return cls("number", ex.Value(positions[-1], marker, replace(field, step=1), (float(low), float(high))), column)
+        value = ex.Value(positions[-1], marker, field if field.is_time else replace(field, step=1), _limits(codec))
+        return cls("date" if field.is_time else "number", value, column)
 
     @property
     def levels(self) -> Sequence[Any]:
@@ -96,6 +95,18 @@ class Term:
         if any(np.isnan(number) and level is not None for number, level in zip(numbers, self.levels, strict=True)):
             raise Unsound("A column of categories is used as a number. Compare it with =, != or `in`")
         return Term("number", self.by_level(numbers, np.nan))
+
+
+def _limits(codec: MeasureCodec) -> tuple[float, float]:
+    """Give the range that a column's values are clipped to when they are written."""
+    scale, ranges = codec.scale(""), [codec.bounds or (-np.inf, np.inf)]
+    if scale.is_time:
+        ranges.append(_YEARS_1000_TO_9999)
+    elif isinstance(codec, NumberCodec) and codec.cells == "int":
+        ranges.append(codec.limits)
+    elif isinstance(codec, TimeCodec) and codec.cells != "duration":
+        ranges.append((0, ex.DAY - scale.spacing))
+    return float(max(low for low, _ in ranges)), float(min(high for _, high in ranges))
 
 
 def calculate(encoding: Encoding, first: Term, rest: Sequence[tuple[str, Term]]) -> Term:
@@ -142,9 +153,9 @@ def _same_label(label: Term, other: Term) -> ex.Expression | None:
 
 
 def _beside(term: Term, other: Term) -> Term:
-    """Read a text as a date, if it is compared with a column of dates."""
-    if term.type != "text" or other.type != "date" or other.column is None:
+    """Read a text as a value of the column that it is compared with, such as a date or a time of day."""
+    if term.type != "text" or other.type == "label" or other.column is None:
         return term
     assert isinstance(other.column.codec, MeasureCodec)
-    [seconds] = find_numbers(other.column.codec, Column(other.column.name, pd.Series([term.literal])))
-    return term if np.isnan(seconds) else Term("date", ex.Constant(seconds))
+    [place] = find_numbers(other.column.codec, Column(other.column.name, pd.Series([term.literal])))
+    return term if np.isnan(place) else Term(other.type, ex.Constant(place))
