@@ -102,7 +102,8 @@ def run(
     `epsilon` it has a formal guarantee and always goes into share/, since choosing by the verdict would void that.
     """
     budget = Budget.of(epsilon, delta, unit, rows_per_unit, ledger, total_epsilon, total_delta, train_rows)
-    method, declared = choose(check_formal(generator, bool(budget)), settings, device), as_schema(schema)
+    method = choose(check_formal(generator, bool(budget)), settings, device, bool(budget))
+    declared = as_schema(schema)
     noise = Perturbation.of(perturb, noise_epsilon, budget)
     folder = None if out is None else Path(out).expanduser()
     if require not in _ACCEPTED:

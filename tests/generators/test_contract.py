@@ -11,6 +11,7 @@ import tabveil
 from tabveil.generators import NAMES
 
 QUICK = {name: {"settings": settings | {"steps": 3}} for name, settings in NEURAL.items()}
+QUICK |= {"mst": {"epsilon": 100}, "aim": {"epsilon": 100, "settings": {"rounds": 1}}}
 """For each generator that needs them, the arguments of `fit` that make it tiny."""
 
 
@@ -62,7 +63,8 @@ def test_one_seed_gives_one_fit(generator):
     pd.testing.assert_frame_equal(first, again)
 
 
-@pytest.mark.parametrize("generator", NAMES)
+# `mst` differs from `aim` only in its choice of marginals, and each of their fits takes seconds to compile.
+@pytest.mark.parametrize("generator", [name for name in NAMES if name != "mst"])
 @pytest.mark.parametrize(
     "columns", [["height", "weight"], ["sex", "diabetes"], ["age"], ["sex"], ["patient"]], ids="+".join
 )

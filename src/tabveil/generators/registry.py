@@ -24,7 +24,7 @@ _PLACES = {
 }
 NAMES = tuple(_PLACES)
 DEFAULT = "boosted"
-FORMAL = ("aim", "mst")
+FORMAL = ("aim", "mst", "ctgan", "copulagan", "dpcgans", "tvae")
 """The generators that take --epsilon. The first is then the default."""
 ONLY_FORMAL = ("aim", "mst")
 _DEVICES = ("auto", "cpu", "cuda", "mps")
@@ -48,7 +48,9 @@ def check_formal(name: str | None, is_formal: bool) -> str:
     return key
 
 
-def choose(name: str | None, settings: Mapping[str, Any] | None = None, device: str = "auto") -> Generator:
+def choose(
+    name: str | None, settings: Mapping[str, Any] | None = None, device: str = "auto", is_formal: bool = False
+) -> Generator:
     """Give the named generator with these settings, which may be text as typed on a command line."""
     key = (name or DEFAULT).strip().lower()
     if key not in _PLACES:
@@ -60,6 +62,6 @@ def choose(name: str | None, settings: Mapping[str, Any] | None = None, device: 
     elif check_device(device) not in ("auto", "cpu"):
         raise InputError(f"The generator {key} runs on the processor only. Leave out --device.")
     try:
-        return kind.model_validate(settings or {})
+        return kind.model_validate(settings or {}, context={"is_formal": is_formal})
     except ValidationError as error:
         raise invalid(f"The generator {key}", error, kind.model_fields) from None

@@ -80,7 +80,8 @@ def fit(
 ) -> Model:
     """Fit a generator to at most `train_rows` rows, and save it to any `out`. Nothing is audited: `run` does that."""
     budget = Budget.of(epsilon, delta, unit, rows_per_unit, ledger, total_epsilon, total_delta, train_rows)
-    method, declared = choose(check_formal(generator, bool(budget)), settings, device), as_schema(schema)
+    method = choose(check_formal(generator, bool(budget)), settings, device, bool(budget))
+    declared = as_schema(schema)
     most = check_train_rows(train_rows)
     with open_workers(jobs, progress, cluster) as workers:
         with workers.step("Reading"):

@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 import torch
 from scipy import stats
+from tables import patients
 from tiny import NEURAL
 
+import tabveil
 from tabveil.columns import Numbers, Table
 from tabveil.generators import choose
 from tabveil.generators.neural.blocks import Layout, Rows
@@ -101,3 +103,41 @@ def test_an_empty_batch_takes_a_step_of_fresh_noise_at_the_paid_scale():
 def test_secret_draws_have_their_distributions():
     assert stats.kstest(SecretNoise().uniform(20_000), "uniform").pvalue > 1e-9
     assert stats.kstest(SecretNoise().normal(20_000), "norm").pvalue > 1e-9
+
+
+def fit(generator, real, epsilon=100, **settings):
+    settings = NEURAL[generator] | {"preset": "private", "steps": 3} | settings
+    return tabveil.fit(real, generator=generator, settings=settings, epsilon=epsilon, jobs=1)
+
+
+@pytest.mark.parametrize("generator", FORMAL)
+def test_a_private_model_keeps_the_columns_and_survives_saving(generator, tmp_path):
+    real = patients(400)[["sex", "height", "packs", "diabetes"]]
+    model = fit(generator, real)
+    model.save(tmp_path / "model")
+    synthetic = tabveil.load(tmp_path / "model").sample(50, seed=0)
+    assert synthetic.equals(model.sample(50, seed=0))
+    assert synthetic.dtypes.equals(real.dtypes)
+    assert "formal (" in str(model.guarantee)
+
+
+@pytest.mark.parametrize(("generator", "steps"), [("ctgan", 400), ("tvae", 250)])
+def test_dependence_is_learned_through_the_noise(generator, steps):
+    synthetic = fit(generator, patients(1000)[["sex", "height"]], steps=steps).sample(500, seed=0)
+    assert (synthetic["sex"] == "male").corr(synthetic["height"]) > 0.25  # Six standard errors; the real one is 0.76.
+
+
+def test_paid_counts_of_pairs_carry_their_dependence():
+    real = patients(1000)[["sex"]].assign(title=lambda frame: frame["sex"].map({"female": "Ms", "male": "Mr"}))
+    counts = fit("dpcgans", real)._fitted.weights["conditions.counts"]
+    assert sorted(counts[counts > 20]) == pytest.approx(sorted(real["sex"].value_counts()), abs=10)
+
+
+def test_the_private_preset_is_the_default_with_epsilon():
+    assert choose("ctgan", is_formal=True).preset == "private"
+
+
+@pytest.mark.parametrize("setting", [{"alpha": 1}, {"beta": 1}, {"max_minutes": 1}, {"checkpoint": "c"}, {"pack": 2}])
+def test_what_would_void_the_guarantee_is_refused_before_the_table_is_read(setting):
+    with pytest.raises(tabveil.InputError, match=f"With --epsilon, .*{next(iter(setting))}"):
+        fit("ctgan", "absent.csv", **setting)
