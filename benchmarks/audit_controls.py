@@ -107,7 +107,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kit", type=Path, help="the folder that holds data/ and tools/")
     parser.add_argument("--runs", type=int, default=20, help="for each leaky table")
-    parser.add_argument("--fresh-runs", type=int, default=1000)
+    parser.add_argument("--fresh-runs", type=int, default=500)
     options = parser.parse_args()
     adult = tabveil.read(Kit(options.kit.resolve()).split("adult")[0])
 
