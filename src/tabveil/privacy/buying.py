@@ -126,7 +126,8 @@ class Buyer:
             for text, count in zip([*spelled, OTHER], counts.tolist(), strict=True)
             if text in values or count > SEEN * survey.sigma
         }
-        return self._category_levels(kind, found, values)
+        shrunk = _to_total(np.array(list(found.values())), self.rows).tolist()
+        return self._category_levels(kind, dict(zip(found, shrunk, strict=True)), values)
 
     def _categories(self) -> Bought:
         found: dict[str, float] = dict(self._common)
@@ -240,6 +241,16 @@ _DTYPES = {
     for types, dtype in (([bool], "bool"), ([int], "int64"), ([float], "float64"), ([int, float], "float64"))
 }
 _NULLABLE = {"int64": "Int64", "bool": "boolean"}
+
+
+def _to_total(counts: Floats, total: float) -> Floats:
+    """Take the same off every count until they fit the total. Else a long list's empty levels would add up.
+
+    >>> _to_total(np.array([10.0, 3, -2, 1]), 9).tolist()
+    [8.0, 1.0, 0.0, 0.0]
+    """
+    excess = (np.sort(counts)[::-1].cumsum() - total) / np.arange(1, len(counts) + 1)
+    return np.asarray((counts - excess.max(initial=0)).clip(0))
 
 
 def _typed(text: str) -> str | bool | int | float:

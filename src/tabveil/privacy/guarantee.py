@@ -136,6 +136,6 @@ class Guarantee(Frozen):
             names = ", ".join(map(repr, list(self.thresholds)[:8])) + " and others" * (len(self.thresholds) > 8)
             notes.append(
                 f"Categories with fewer than about {max(self.thresholds.values()):,} rows were lost, if there were "
-                f"any, in {names}. A schema that lists a column's `categories` keeps them all."
+                f"any, in {names}. To keep rarer ones, list a column's `categories` in a schema."
             )
         return notes

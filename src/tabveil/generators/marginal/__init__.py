@@ -35,7 +35,7 @@ class Aim(_Marginal):
     name = "aim"
     summary = "AIM: a graphical model of the noisy counts that it needed most"
 
-    rounds: int = Field(6, ge=1, le=100)
+    rounds: int = Field(4, ge=1, le=100)
     """The most times that the model is refitted."""
     megabytes: float = Field(1.0, gt=0, le=100)
     """The most that the model's tables may take."""

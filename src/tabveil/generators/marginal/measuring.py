@@ -1,8 +1,6 @@
-"""The noisy marginals of one fit, and the model that explains them best (Private-PGM; McKenna et al., 2019)."""
+"""The noisy marginals of one fit, and the model that explains them best."""
 
-import warnings
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -10,7 +8,6 @@ from tabveil.generators.marginal.graphical import Graphical
 from tabveil.generators.marginal.grouping import group_levels
 from tabveil.generators.marginal.network import Clique, Network
 from tabveil.privacy import Marginal, PrivateTable
-from tabveil.privacy.libraries import library
 from tabveil.stored import Floats
 
 
@@ -28,10 +25,10 @@ class Measurements:
         self.varying = [index for index, size in enumerate(self.sizes) if size > 1]
         self.noisy: dict[Clique, tuple[Floats, float]] = {}
         """Each measured marginal, with its precision."""
-        self._estimate: Any = None
+        self._factors: dict[Clique, Floats] = {}
         for index in self.varying:
             self.measure((index,), each)
-        self.network = self._independent()
+        self.network = Network.of(self.sizes, self._independent(0))
 
     def sigma(self, rho: float) -> float:
         return self.table.gate.mechanisms.sigma(rho)
@@ -49,33 +46,18 @@ class Measurements:
         counts = self.noisy[index,][0].clip(1e-3)
         return np.asarray(counts / counts.sum())
 
-    def _independent(self) -> Network:
-        return Network.of(self.sizes, {(index,): np.log(self.shares(index)) for index in self.varying})
+    def _independent(self, floor: float) -> dict[Clique, Floats]:
+        return {(index,): np.log(self.shares(index) + floor) for index in self.varying}
 
     def refit(self, iterations: int) -> None:
         """Fit the model to all that has been measured, starting from the last one."""
         if all(len(clique) == 1 for clique in self.noisy):
-            self.network = self._independent()
+            self.network = Network.of(self.sizes, self._independent(0))
             return
-        with warnings.catch_warnings(action="ignore"):  # On import, mbi advises on JAX's global settings.
-            jax, mbi = library("jax"), library("mbi")
-        domain = mbi.Domain(self.varying, [self.sizes[index] for index in self.varying])
-        measured = [
-            mbi.LinearMeasurement(counts.ravel(), clique, stddev=precision**-0.5)
-            for clique, (counts, precision) in self.noisy.items()
-        ]
-        with jax.enable_x64(True), jax.default_device(jax.devices("cpu")[0]):
-            start = self._estimate or mbi.CliqueVector(
-                domain,
-                [(index,) for index in self.varying],
-                {(i,): mbi.Factor(domain.project([i]), np.log(self.shares(i) + 1e-3)) for i in self.varying},
-            )
-            self._estimate = mbi.estimation.MirrorDescent().estimate(
-                domain, measured, iters=iterations, warm_start=start
-            )
-            potentials = self._estimate.potentials
-            factors = {clique: np.asarray(potentials[clique].transpose(clique).values) for clique in potentials.cliques}
-        self.network = Network.of(self.sizes, factors)
+        from tabveil.generators.marginal.estimation import estimate  # Sampling needs no JAX.
+
+        self._factors = estimate(self.sizes, self.noisy, self._factors or self._independent(1e-3), iterations)
+        self.network = Network.of(self.sizes, self._factors)
 
     def spend_rest(self, cliques: Sequence[Clique]) -> None:
         """Share all that is left among some marginals."""

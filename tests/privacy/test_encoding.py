@@ -1,0 +1,168 @@
+"""What is bought, at an epsilon so large that noise cannot decide the outcome."""
+
+import datetime as dt
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import tabveil
+from tabveil import InputError
+from tabveil.columns import Schema
+from tabveil.files import open_source
+from tabveil.privacy import Budget, prepare
+from tabveil.workers import open_workers
+
+RNG = np.random.default_rng(0)
+DAYS = pd.Timestamp("2020-01-01") + pd.to_timedelta(RNG.integers(0, 900, 2000), "D")
+
+
+def fit(cells, entry=None, epsilon=30, name="x", **options):
+    schema = {"columns": {name: entry}} if entry else None
+    return tabveil.fit(pd.DataFrame({name: cells}), epsilon=epsilon, schema=schema, jobs=1, **options)
+
+
+def sample(cells, entry=None, **options):
+    return fit(cells, entry, **options).sample(4000, seed=0, jobs=1).iloc[:, 0]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        RNG.integers(-50, 90, 2000),
+        RNG.lognormal(8, 3, 2000).round(2),
+        RNG.normal(0, 1e-3, 2000),
+        RNG.normal(7.4, 0.05, 2000).round(2),
+        np.where(RNG.random(2000) < 0.8, 0, RNG.integers(1000, 9000, 2000)),
+        1_600_000_000 + RNG.integers(0, 86_400, 2000),
+        pd.array(RNG.choice([1, 2, 7, 9, None], 2000), "Int64"),
+        DAYS.as_unit("us"),
+        (DAYS + pd.to_timedelta(RNG.integers(0, 10**7, 2000), "ms")).as_unit("us").tz_localize("UTC"),
+    ],
+)
+def test_a_measure_keeps_its_type_and_distribution(cells):
+    real, synthetic = pd.Series(cells), sample(cells)
+    assert synthetic.dtype == real.dtype
+    assert synthetic.isna().mean() == pytest.approx(real.isna().mean(), abs=0.05)
+    for limit in real.dropna().quantile([0.1, 0.3, 0.5, 0.7, 0.9], interpolation="lower"):
+        assert (synthetic <= limit).mean() == pytest.approx((real <= limit).mean(), abs=0.07)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [[1, 2, 7, 9], [True, False], ["007", "B12", "?"], ["<0.3", 1.5, 2.5], [1.5, np.inf], [dt.date(2020, 1, 2)]],
+)
+def test_common_values_come_back_as_they_are(values):
+    assert set(sample(values * 300)) == set(values)
+
+
+@pytest.mark.parametrize("pattern", ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%y", "%d-%b-%Y", "%Y-%m-%dT%H:%M:%SZ"])
+def test_dates_keep_their_spelling(pattern):
+    dates = pd.to_datetime(sample(DAYS.strftime(pattern)), format=pattern)
+    assert dates.between("2019-10-01", "2022-10-01").mean() > 0.99
+
+
+def test_decimals_are_those_of_many_cells():
+    synthetic = sample([*RNG.normal(5, 1, 2000).round(1), 5.12345])
+    assert (synthetic == synthetic.round(1)).all()
+    assert (synthetic != synthetic.round()).any()
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("name", [f"Person {number}" for number in range(1000)]),
+        ("patient_id", range(1000)),
+        ("host", ["10.0.0.1", "10.0.0.2"] * 500),
+    ],
+)
+def test_identifiers_get_surrogates(name, cells):
+    synthetic = sample(list(cells), name=name)
+    assert synthetic.is_unique
+    assert not synthetic.isin(cells).any()
+
+
+def test_a_value_of_fewer_than_five_units_stays_out_at_any_epsilon():
+    assert set(sample(["a", "b"] * 500 + ["rare"] * 4, epsilon=100)) <= {"a", "b", "(other)"}
+
+
+def test_a_declared_category_is_kept_where_a_bought_one_is_lost():
+    cells = ["a"] * 3000 + [f"code {number}" for number in range(100)] * 20
+    model = fit(cells, epsilon=1)
+    assert set(model.sample(seed=0)["x"]) == {"a", "(other)"}
+    assert "list a column's `categories`" in model.notes[0]
+    declared = fit(cells, {"kind": "category", "categories": sorted(set(cells))}, epsilon=1)
+    assert declared.sample(seed=0)["x"].nunique() > 60
+    assert not declared.notes
+
+
+def test_values_are_clamped_to_declared_bounds():
+    synthetic = sample(RNG.integers(0, 200, 2000), {"kind": "integer", "bounds": [49.5, 100]})
+    assert (synthetic.min(), synthetic.max()) == (50, 100)
+    dates = sample(DAYS, {"kind": "datetime", "bounds": ["2021-01-01", "2021-12-31"]})
+    assert set(dates.dt.year) == {2021}
+
+
+def test_a_placeholder_beside_bounds_stays_off_the_scale():
+    synthetic = sample(
+        [*RNG.integers(0, 50, 1500), *[-200] * 500], {"kind": "integer", "bounds": [0, 50], "missing": [-200]}
+    )
+    assert (synthetic == -200).mean() == pytest.approx(0.25, abs=0.05)
+
+
+def test_a_written_schema_declares_no_bought_value(tmp_path):
+    model = fit(["nurse", "pilot"] * 500)
+    assert model.schema.to_dict()["columns"] == {"x": {"kind": "category"}}
+    table = pd.DataFrame({"x": [*RNG.integers(0, 50, 1500), *[-9999] * 6]})
+    tabveil.infer_schema(table, out=tmp_path / "schema.toml")
+    refitted = tabveil.fit(table, schema=tmp_path / "schema.toml", epsilon=1)
+    assert refitted.schema.to_dict()["columns"] == {"x": {"kind": "integer"}}
+
+
+def test_a_file_keeps_its_dialect_and_its_word_for_missing(tmp_path):
+    cells = [f"P{n};{x:.1f}".replace(".", ",") if n % 4 else f"P{n};NA" for n, x in enumerate(RNG.normal(9, 1, 1000))]
+    (tmp_path / "real.csv").write_bytes("\r\n".join(["name;dose", *cells, ""]).encode())
+    tabveil.sample(tabveil.fit(tmp_path / "real.csv", epsilon=30), out=tmp_path / "out.csv")
+    header, *lines = (tmp_path / "out.csv").read_bytes().decode().split("\r\n")[:-1]
+    assert header == "name;dose"
+    assert pd.Series(lines).str.fullmatch(r"syn-\d+;(NA|\d+,\d)").all()
+    assert tabveil.read(tmp_path / "out.csv")["dose"].mean() == pytest.approx(9, abs=0.3)
+
+
+def test_a_format_whose_columns_depend_on_the_rows_is_refused(tmp_path):
+    (tmp_path / "real.jsonl").write_text('{"a": 1}\n' * 500)
+    with pytest.raises(InputError, match="CSV or Parquet"):
+        tabveil.fit(tmp_path / "real.jsonl", epsilon=1)
+
+
+CELLS = st.one_of(
+    st.none(),
+    st.booleans(),
+    st.integers(),
+    st.floats(),
+    st.text(max_size=5),
+    st.dates(),
+    st.datetimes(),
+    st.lists(st.integers(), max_size=1),
+)
+ENTRIES = [None, *({"kind": kind} for kind in ("integer", "number", "category", "datetime", "identifier"))]
+
+
+@given(st.lists(CELLS, min_size=1, max_size=4), st.sampled_from(ENTRIES))
+def test_no_cell_stops_a_fit(cells, entry):
+    assert len(fit(pd.Series(cells * 150, dtype=object), entry).sample(20, seed=0, jobs=1)) == 20
+
+
+def test_gradient_steps_take_one_row_of_each_sampled_unit():
+    real = pd.DataFrame({"person": np.arange(600).repeat(4), "x": np.arange(600).repeat(4) % 100})
+    budget = Budget.of(30, unit="person", rows_per_unit=3)
+    with open_workers(1) as workers, prepare(open_source(real), Schema(), None, budget, "a test", workers) as prepared:
+        steps = prepared.table.steps("training", rate=0.5, steps=20)
+    batches = list(steps.batches)
+    assert (steps.table.rows, len(batches)) == (1800, 20)
+    assert all(len(set(batch // 3)) == len(batch) for batch in batches)
+    assert np.mean([len(batch) for batch in batches]) == pytest.approx(steps.expected_batch, rel=0.1)
+    assert prepared.table.rho < 0.01
+    assert prepared.guarantee().spent_epsilon <= 30
