@@ -1,7 +1,9 @@
 """CSV and its relatives."""
 
 import csv
+import re
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -22,7 +24,7 @@ from tabveil.files.text import TextStyle
 from tabveil.files.text_cells import CellStyle, as_written, parse_column, write_column
 
 # What a spreadsheet would work out or run. A number, a lone sign or a word such as +ve is left as scripts expect it.
-_FORMULA = r"(?s)([=@].|[+-].*[(|!]|[+-].*\w.*[-+*/&^=].*\w)"
+_FORMULA = r"((?s:[=@].|[+-].*[(|!]|[+-].*\w.*[-+*/&^=].*\w))"
 
 
 class Delimited(FileFormat):
@@ -59,6 +61,9 @@ class Delimited(FileFormat):
         grid, short = split_records(text, delimiter, path)
         del text
         found = Found.in_grid(grid, reading.header, path)
+        found = replace(
+            found, columns={re.sub(f"^'(?={_FORMULA})", "", name): each for name, each in found.columns.items()}
+        )
         notes = [*style.notes(reading.encoding), *found.notes, *_ragged(found, short, path)]
         if len(found.columns) == 1 and not reading.separator:
             notes.append("Only one column was found. If there are more, pass --read separator=CHARACTER.")
