@@ -46,6 +46,7 @@ class Record(Frozen):
     unit: str | None
     min_count: int
     identifiers: tuple[str, ...]
+    has_pseudonyms: bool = False
     seed: int
     warnings: tuple[str, ...] = ()
     """What the steward should check before sharing. They stand on the report's first screen."""
@@ -67,6 +68,7 @@ class Record(Frozen):
             unit=unit,
             min_count=schema.min_count,
             identifiers=tuple(name for name, kind in schema.columns.items() if not kind.codec.keeps_values),
+            has_pseudonyms=schema.pseudonym_key is not None,
             seed=seed,
             warnings=(*schema.warnings, *more.pop("warnings", ())),
             **more,

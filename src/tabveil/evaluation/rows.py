@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from tabveil.columns import Categories, Encoding, Numbers, Schema, Table, unit_codes
+from tabveil.columns import Categories, Encoding, Numbers, Schema, Table, comparable, unit_codes
 from tabveil.evaluation.alignment import conform, join
 from tabveil.evaluation.results import Figures
 from tabveil.stored import Mask
@@ -50,6 +50,8 @@ class Rows:
         frames = [real, conform(synthetic, real, "synthetic", optional)]
         if controls is not None:
             frames.append(conform(controls, real, "holdout", optional=[name for name in optional if name != unit]))
+        reals, made = comparable(schema, frames[::2], frames[1], target, unit)
+        frames = [reals[0], made, *reals[1:]]
         together = pd.DataFrame(
             {name: join([frame[name] for frame in frames], schema.columns[name]) for name in real.columns}, copy=False
         )
