@@ -42,7 +42,7 @@ class Task:
         return score(self.test.arrays[self.target], predicted)
 
 
-def _task(rows: Rows, rng: np.random.Generator) -> Task | str:
+def find_task(rows: Rows, rng: np.random.Generator) -> Task | str:
     """Give the task, or the reason why there is none."""
     if rows.target is None:
         return NO_TARGET
@@ -72,7 +72,7 @@ def train_on_synthetic(
     rows: Rows, thorough: bool, rng: np.random.Generator, workers: Workers
 ) -> tuple[Measure, list[Score], list[ClassScore]]:
     """Give the headline score, every learner's scores, and how the first learner detects each class."""
-    task = _task(rows, rng)
+    task = find_task(rows, rng)
     if isinstance(task, str):
         return _MEASURE.not_taken(task), [], []
     learners = [BOOSTED_TREES, *(THE_FIVE if thorough else ())]
