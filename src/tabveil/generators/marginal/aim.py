@@ -21,7 +21,7 @@ _MARGINALS_PER_COLUMN = 2.4
 _TARGET_WEIGHT = 3
 _MOST_CANDIDATES = 12_000
 _SAMPLE_ROWS = 60_000
-_ITERATIONS, _LAST_ITERATIONS = 300, 1000
+_ITERATIONS, _LAST_ITERATIONS = 100, 300
 _NOISE = math.sqrt(2 / math.pi)
 """The mean size of a standard normal draw."""
 

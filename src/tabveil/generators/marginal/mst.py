@@ -8,7 +8,7 @@ from tabveil.generators.marginal.graphical import Graphical
 from tabveil.generators.marginal.measuring import Measurements
 from tabveil.privacy import PrivateTable
 
-_ITERATIONS = 1000
+_ITERATIONS = 300
 
 
 def fit_mst(table: PrivateTable, bins: int) -> Graphical:
