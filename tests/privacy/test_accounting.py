@@ -27,10 +27,16 @@ def test_the_price_of_sampled_steps():
     assert epsilon_of([gaussian(0.005), STEPS], 1e-6) == pytest.approx(2.476, abs=1e-3)
 
 
+def test_the_noise_that_epsilon_one_needs():
+    steps = STEPS.model_copy(update={"parameters": STEPS.parameters | {"noise_multiplier": 1.812}})
+    assert epsilon_of([gaussian(0.005), steps], 1e-6) == pytest.approx(1, abs=1e-4)
+
+
 def test_noise_is_calibrated_to_what_is_left():
+    """The account fixes its Rényi order beforehand, which takes a little more noise than the best order's 1.812."""
     account = Account(1, 1e-6, threshold_delta=0)
     account.charge(gaussian(0.005))
-    assert account.charge_steps("training", 0.01, 1000, account.left) == pytest.approx(1.812, abs=1e-3)
+    assert account.charge_steps("training", 0.01, 1000, account.left) == pytest.approx(1.8131, abs=2e-4)
     assert 0.999 < epsilon_of(account.charges, 1e-6) <= 1
 
 
@@ -57,7 +63,7 @@ def test_counts_get_the_noise_that_was_paid_for(cap):
     assert noisy.mean() == pytest.approx(7, abs=1.2 * cap)
 
 
-@pytest.mark.parametrize(("cap", "delta"), [(1, 1e-7), (20, 1e-7), (1000, 1e-13)])
+@pytest.mark.parametrize(("cap", "delta"), [(1, 1e-7), (20, 1e-7), (200, 1e-13)])
 def test_thresholds_stay_within_their_delta(cap, delta):
     account = Account(1, 1e-6, threshold_delta=delta)
     found = Mechanisms(account, cap).common("a test", (), {"z": 10**6, "one": cap, "a": 10**6}, 0.005, delta)

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import tabveil
-from tabveil.privacy import gate
+from tabveil.privacy import gate, units
 from tabveil.privacy.noise import Mechanisms
 
 ROWS = 1500
@@ -22,7 +22,8 @@ class Replay:
 
     def __init__(self, monkeypatch):
         self.tape, self.position, self.moved = [], 0, False
-        monkeypatch.setattr(gate, "secret_uniform", lambda size: 1 - np.random.default_rng(0).random(size))
+        for module in (gate, units):
+            monkeypatch.setattr(module, "secret_uniform", lambda size: 1 - np.random.default_rng(0).random(size))
         for name in ("counts", "common", "best"):
             monkeypatch.setattr(Mechanisms, name, self.wrap(name, getattr(Mechanisms, name)))
 

@@ -38,12 +38,13 @@ class PrivateFit:
         seed: int,
         workers: Workers,
         with_controls: bool = False,
+        salt: int | None = None,
     ) -> Self:
         """Spend the budget on the encoding and the generator. `source` is `data` as usually read."""
         rng = stream(seed, "stand-in")
         written = as_written(data, source)
         share = CONTROL_SHARE if with_controls else 0.0
-        is_control = secret_controls(written, source.column(budget.unit), share)
+        is_control = secret_controls(written, source.column(budget.unit), share, salt)
         with prepare(written.take(~is_control), declared, target, budget, generator.name, workers) as prepared:
             Rules.parse(declared.rules, prepared.encoding)
             fitted = generator.fit_private(prepared.table, seed, workers.local)

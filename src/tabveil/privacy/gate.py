@@ -8,40 +8,15 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-import pandas as pd
 
 from tabveil.columns import Table
-from tabveil.errors import InputError
 from tabveil.files import Source
 from tabveil.privacy.accounting import Account
 from tabveil.privacy.cells import Cells, read_cells
 from tabveil.privacy.levels import Levels
 from tabveil.privacy.noise import Mechanisms, secret_subset, secret_uniform
+from tabveil.privacy.units import capped, units_of
 from tabveil.stored import Floats, Ints, Mask
-
-CONTROL_SHARE = 0.1
-
-
-def _units(source: Source, unit: str | None) -> Ints:
-    if unit is None:
-        return np.arange(len(source.frame))
-    series = source.frame[unit]
-    if pd.api.types.is_float_dtype(series.dtype) and (series.abs() >= 2**53).any():
-        raise InputError(f"The numbers in {unit!r} are too long to tell units apart. Store that column as text.")
-    codes, cells = read_cells(series, exact=True)
-    return pd.factorize(np.asarray(cells.texts.dictionary_encode().indices)[codes])[0]
-
-
-def secret_controls(source: Source, unit: str | None, share: float) -> Mask:
-    """Set controls aside by one secret coin for each unit, so that no unit's lot depends on another or on a seed."""
-    units = _units(source, unit)
-    return (secret_uniform(len(units)) <= share)[units]
-
-
-def _capped(units: Ints, cap: int) -> Ints:
-    """Keep up to `cap` random rows of each unit, with each unit's rows together."""
-    order = np.lexsort((secret_uniform(len(units)), units))
-    return order[np.arange(len(units)) - np.searchsorted(units[order], units[order]) < cap]
 
 
 class Gate:
@@ -50,8 +25,8 @@ class Gate:
     def __init__(self, source: Source, unit: str | None, rows_per_unit: int, account: Account) -> None:
         self.columns: tuple[str, ...] = tuple(source.frame.columns)
         self.mechanisms = Mechanisms(account, rows_per_unit)
-        units = _units(source, unit)
-        kept = _capped(units, rows_per_unit)
+        units = units_of(source, unit)
+        kept = capped(units, rows_per_unit)
         self.__units = units[kept]
         self.__source, self.__kept = source, kept
         self.__last: tuple[str, Ints, Cells] | None = None

@@ -15,7 +15,8 @@ from tabveil.privacy.libraries import check_installed
 from tabveil.stored import Frozen
 
 DELTA = 1e-6
-_EPSILONS, _DELTAS, _ROWS_PER_UNIT = (0.01, 100), (1e-10, 1e-3), (1, 1000)
+_EPSILONS, _DELTAS, _ROWS_PER_UNIT = (0.01, 100), (1e-10, 1e-3), (1, 200)
+"""With more rows or a smaller delta, a column's share of delta is finer than OpenDP can price."""
 
 
 def check_range(option: str, value: object, limits: tuple[float, float], advice: str) -> float:
