@@ -10,8 +10,8 @@ from tabveil.columns import Categories, Table
 from tabveil.errors import DependencyError
 from tabveil.stored import Array, Floats
 
-_PARAMS = {"learning_rate": 0.1, "num_leaves": 31, "lambda_l2": 1, "num_threads": 1, "verbose": -1}
-ROUNDS = 150
+_PARAMS = {"learning_rate": 0.2, "num_leaves": 31, "lambda_l2": 1, "num_threads": 1, "verbose": -1}
+ROUNDS = 75
 
 
 def load_lightgbm() -> ModuleType:

@@ -16,7 +16,7 @@ from tabveil.evaluation.attacks.extraction import at_real_precision, extraction,
 from tabveil.evaluation.attacks.identifiers import repeated_identifiers
 from tabveil.evaluation.attacks.inference import Binned, nearest_row_inference
 from tabveil.evaluation.attacks.judging import Judge, Trial
-from tabveil.evaluation.attacks.membership import Population, membership, nearest_share
+from tabveil.evaluation.attacks.membership import Population, membership
 from tabveil.evaluation.attacks.nearness import nearness
 from tabveil.evaluation.attacks.neighbours import survey
 from tabveil.evaluation.attacks.pool import LEAST_UNITS, Pool
@@ -122,7 +122,7 @@ class _Audit:
         points, synthetic = space.place(pool.table), space.place(self.synthetic)
         population = Population.around(points, space.place(pool.reference), workers)
         neighbours = survey(points, synthetic, population.width, self.attacker, rng, workers)
-        trials += [*membership(pool, population, neighbours), nearest_share(pool, points, synthetic, rng, workers)]
+        trials += membership(pool, population, neighbours)
         if self.attacker.can_guess:
             trials += nearest_row_inference(pool, self.synthetic, self.attacker, neighbours)
         others: list[Attack | Measure] = [*nearness(pool, points, space.place(self.members), neighbours, workers)]

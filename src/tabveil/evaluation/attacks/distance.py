@@ -17,9 +17,10 @@ _FAR = 1e3
 """Stands for a missing number: equal to itself, and more than 1 from any value."""
 _HEAVY_TAIL = 20
 """A range of this many times the middle 80% calls for logarithms."""
-_BLOCK_CELLS = 1 << 21
+_BLOCK_CELLS = 1 << 17
+_LEAST_BLOCK_ROWS = 16
 _PIECE_ROWS = 512
-_TILE = 1024
+TILE = 1024
 
 
 def _signed_log(values: Floats) -> Floats:
@@ -65,15 +66,17 @@ def pieces(points: Array) -> list[Array]:
 
 
 def blocks(points: Array, others: int) -> list[Array]:
-    """Cut a piece so that the distances of one block take little memory."""
-    size = max(1, _BLOCK_CELLS // others)
+    """Cut a piece so that the distances of one block stay in the processor's cache."""
+    size = max(_LEAST_BLOCK_ROWS, _BLOCK_CELLS // others)
     return [points[start : start + size] for start in range(0, len(points), size)]
 
 
 def scan(stage: str, points: Array, others: Array, reduce: Callable[[Array], Floats], workers: Workers) -> Floats:
     """Reduce each point's distances to all the others. `reduce` gets a block of points and may overwrite it."""
     return np.concatenate(
-        workers.map(stage, partial(_scan_piece, np.ascontiguousarray(others.T), reduce), pieces(points))
+        workers.map(
+            stage, partial(_scan_piece, np.ascontiguousarray(others.T), reduce), pieces(np.ascontiguousarray(points))
+        )
     )
 
 
@@ -83,16 +86,23 @@ def _scan_piece(columns: Array, reduce: Callable[[Array], Floats], points: Array
     )
 
 
+def decay(distances: Array, least: Array, width: float) -> Array:
+    """Overwrite the distances by exp(−(distance − least) / width)."""
+    distances -= least
+    distances *= np.float32(-1 / width)
+    return np.exp(distances.clip(np.float32(-60), np.float32(0), out=distances), out=distances)  # Denormals are slow.
+
+
 @kernel
 def gaps(points: Array, columns: Array, weight: float) -> Array:
     """Give the weighted sum of the terms, shaped (points, others). `columns` is shaped (columns, others)."""
     distances = np.zeros((len(points), columns.shape[1]), np.float32)
     share, one = np.float32(weight), np.float32(1)
-    for start in range(0, columns.shape[1], _TILE):  # One tile of the others stays in the cache for all points.
+    for start in range(0, columns.shape[1], TILE):  # One tile of the others stays in the cache for all points.
         for point in range(len(points)):
-            total = distances[point, start : start + _TILE]
+            total = distances[point, start : start + TILE]
             for column in range(len(columns)):
-                own, theirs = points[point, column], columns[column, start : start + _TILE]
+                own, theirs = points[point, column], columns[column, start : start + TILE]
                 for other in range(len(total)):
                     gap = abs(theirs[other] - own)
                     total[other] += gap if gap < one else one

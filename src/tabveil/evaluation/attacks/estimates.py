@@ -7,7 +7,7 @@ import numpy as np
 
 from tabveil.evaluation.ranks import placements
 from tabveil.evaluation.results import Estimate
-from tabveil.stored import Floats
+from tabveil.stored import Floats, Ints
 
 Z = 1.6448536269514722
 _RESAMPLES = 200
@@ -54,17 +54,16 @@ def auc_estimate(members: Floats, controls: Floats) -> Estimate:
     return Estimate(value=value, low=max(0, value - half), high=min(1, value + half))
 
 
-def named(members: Floats, controls: Floats, false_positives: float) -> tuple[int, int]:
+def named(members: Floats, controls: Floats, false_positives: float) -> tuple[Ints, Ints]:
     """Count the members and the controls above the score that at most this share of controls exceed."""
-    least = np.quantile(controls, 1 - false_positives, method="higher")
-    return int((members > least).sum()), int((controls > least).sum())
+    least = np.quantile(controls, 1 - false_positives, axis=-1, method="higher", keepdims=True)
+    return (members > least).sum(axis=-1), (controls > least).sum(axis=-1)
 
 
 def bootstrap(
-    statistic: Callable[[Floats, Floats], float], members: Floats, controls: Floats, rng: np.random.Generator
+    statistic: Callable[[Floats, Floats], Floats], members: Floats, controls: Floats, rng: np.random.Generator
 ) -> Estimate:
-    resampled = [
-        statistic(rng.choice(members, len(members)), rng.choice(controls, len(controls))) for _ in range(_RESAMPLES)
-    ]
+    """`statistic` reduces the last axis."""
+    resampled = statistic(*(rng.choice(own, (_RESAMPLES, len(own))) for own in (members, controls)))
     low, high = np.quantile(resampled, [0.05, 0.95])
-    return Estimate(value=statistic(members, controls), low=low, high=high)
+    return Estimate(value=float(statistic(members, controls)), low=low, high=high)

@@ -6,17 +6,15 @@ from typing import Self
 
 import numpy as np
 
-from tabveil.evaluation.attacks.distance import scan
+from tabveil.evaluation.attacks.distance import decay, scan
 from tabveil.evaluation.attacks.judging import Trial
-from tabveil.evaluation.attacks.neighbours import Neighbours, log_density
+from tabveil.evaluation.attacks.neighbours import Neighbours
 from tabveil.evaluation.attacks.pool import Pool
-from tabveil.evaluation.levels import distinct_rows
 from tabveil.stored import Array, Floats, Mask
 from tabveil.workers import Workers
 
 ETA = 0.001
 RAREST = 0.1
-MAX_VOTERS = 50_000
 
 
 @dataclass(frozen=True)
@@ -41,8 +39,9 @@ class Population:
 
 
 def _nearest_and_density(width: float, distances: Array) -> Floats:
-    least, weights = distances.min(axis=1), np.full(distances.shape[1], 1 / distances.shape[1], np.float32)
-    return np.column_stack([least, log_density(distances, least, weights, width)])
+    least = distances.min(axis=1)
+    density = np.log(decay(distances, least[:, None], width).mean(axis=1)) - least / width
+    return np.column_stack([least, density]).astype(np.float64)
 
 
 def membership(pool: Pool, population: Population, neighbours: Neighbours) -> list[Trial]:
@@ -55,17 +54,5 @@ def membership(pool: Pool, population: Population, neighbours: Neighbours) -> li
         Trial("density", by_density),
         Trial("density_top", by_density),
         Trial("rarest", by_distance, among=population.rarest(pool)),
+        Trial("nearest_share", np.bincount(pool.table.row_units(), neighbours.credit).astype(np.float64)),
     ]
-
-
-def nearest_share(pool: Pool, points: Array, synthetic: Array, rng: np.random.Generator, workers: Workers) -> Trial:
-    """Let each synthetic row give one credit to the target that it is nearest to, in equal parts if they tie."""
-    kept, kinds, counts = distinct_rows(points)
-    voters = synthetic[rng.permutation(len(synthetic))[:MAX_VOTERS]]
-    credit = scan("Attacking", voters, points[kept], partial(_credit, counts), workers).sum(axis=0)
-    return Trial("nearest_share", np.bincount(pool.table.row_units(), credit[kinds]).astype(np.float64))
-
-
-def _credit(counts: Array, distances: Array) -> Floats:
-    voters, targets = np.divmod(np.flatnonzero(distances == distances.min(axis=1, keepdims=True)), len(counts))
-    return np.bincount(targets, 1 / np.bincount(voters, counts[targets])[voters], len(counts))[None].astype(np.float64)

@@ -1,17 +1,19 @@
 """The one pass over all pairs of a target and a synthetic row, from which several attacks read."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
+from typing import Self
 
 import numpy as np
 
-from tabveil.compiled import kernel
+from tabveil.compiled import kernel, lean_kernel
 from tabveil.evaluation.attacks.attacker import Attacker
-from tabveil.evaluation.attacks.distance import blocks, gaps, pieces
+from tabveil.evaluation.attacks.distance import TILE, blocks, decay
 from tabveil.evaluation.levels import distinct_rows
 from tabveil.stored import Array, Floats, Ints, Mask
 from tabveil.workers import Workers
 
+_PIECE_ROWS = 8192
 _TIE = 1e-5
 """Sums that differ by less are equal but for rounding."""
 
@@ -24,6 +26,8 @@ class Neighbours:
     second: Floats
     density: Floats
     """The logarithm of the mean of exp(−distance / width)."""
+    credit: Floats
+    """The synthetic rows whose nearest target it is. Targets that tie share a row equally."""
     is_linked: Mask
     """The same row is the nearest on each half of the fields."""
     guesses: Ints
@@ -31,73 +35,133 @@ class Neighbours:
 
 
 @dataclass(frozen=True)
-class _Others:
-    rows: Array
-    halves: tuple[Array, Array]
-    counts: Ints
+class _Found:
+    """What some synthetic rows show. Distances are sums over the fields, and the first axis is the target."""
+
+    closest: Array
+    """The two least distances."""
+    least: Array
+    places: Array
+    """The least distance and its row: on each half of the fields, and then without each field."""
+    mass: Floats
+    credit: Floats
+
+    def merge(self, later: Self) -> "_Found":
+        is_nearer = later.least < self.least - np.float32(_TIE)
+        return _Found(
+            np.sort(np.hstack([self.closest, later.closest]))[:, :2],
+            np.where(is_nearer, later.least, self.least),
+            np.where(is_nearer, later.places, self.places),
+            np.logaddexp(self.mass, later.mass),
+            self.credit + later.credit,
+        )
 
 
 def survey(
     points: Array, others: Array, width: float, attacker: Attacker, rng: np.random.Generator, workers: Workers
 ) -> Neighbours:
-    """Search all the others. Equal ones are searched once, and ties go to the first in one shuffled order."""
-    kept, _, counts = distinct_rows(others)
-    order = rng.permutation(len(kept))
-    rows = others[kept[order]]
-    first, second = (np.ascontiguousarray(rows[:, half].T) for half in (attacker.half, ~attacker.half))
-    work = partial(_survey_piece, _Others(rows, (first, second), counts[order]), width, attacker)
-    found = [block for piece in workers.map("Attacking", work, pieces(points)) for block in piece]
-    nearest, runner_up, density, is_linked, guesses = map(np.concatenate, zip(*found, strict=True))
-    return Neighbours(nearest, runner_up, density, is_linked, kept[order][guesses])
+    """Search all the others. Equal rows are searched once, and ties go to the first in one shuffled order."""
+    (first, kinds, sharers), (kept, _, counts) = distinct_rows(points), distinct_rows(others)
+    order, fields = rng.permutation(len(kept)), points.shape[1]
+    work = partial(_survey_piece, points[first], sharers, width * fields, attacker, others, kept, counts)
+    pieces = [order[start : start + _PIECE_ROWS] for start in range(0, len(order), _PIECE_ROWS)]
+    found = reduce(_Found.merge, workers.stream("Attacking", work, pieces))
+    nearest, second = (found.closest[kinds].astype(np.float64) / fields).clip(max=1).T
+    places = found.places[kinds]
+    return Neighbours(
+        nearest=nearest,
+        second=second,
+        density=found.mass[kinds] - np.log(len(others)),
+        credit=found.credit[kinds],
+        is_linked=places[:, 0] == places[:, 1],
+        guesses=places[:, 2:] if attacker.is_known.all() else np.broadcast_to(places[:, :1], points.shape),
+    )
 
 
-def _survey_piece(others: _Others, width: float, attacker: Attacker, points: Array) -> list[tuple[Array, ...]]:
-    found: list[tuple[Array, ...]] = []
-    fields, weights = points.shape[1], (others.counts / others.counts.sum()).astype(np.float32)
-    for block in blocks(points, len(others.rows)):
-        sums, rest = (
-            gaps(np.ascontiguousarray(block[:, half]), columns, 1.0)
-            for half, columns in zip((attacker.half, ~attacker.half), others.halves, strict=True)
-        )
-        on_known = sums.argmin(axis=1)
-        is_linked = on_known == rest.argmin(axis=1)
-        sums += rest
-        place = (np.arange(len(block)), sums.argmin(axis=1))
-        least = sums[place]
-        if attacker.is_known.all():
-            guesses = _nearest_without_each(block, others.rows, sums, least)
-        else:
-            guesses = np.broadcast_to(on_known[:, None], block.shape)
-        sums[place] = np.where(others.counts[place[1]] > 1, least, fields)
-        second = sums.min(axis=1)
-        sums[place] = least
-        density = log_density(sums, least, weights, width * fields)
-        found.append((least.astype(float) / fields, second.astype(float) / fields, density, is_linked, guesses))
-    return found
-
-
-def log_density(distances: Array, least: Array, weights: Array, width: float) -> Floats:
-    """Give the logarithm of the weighted mean of exp(−distance / width). It overwrites the distances."""
-    distances -= least[:, None]
-    distances *= np.float32(-1 / width)
-    np.exp(distances.clip(min=-60, out=distances), out=distances)  # Denormal numbers are slow.
-    return np.asarray(np.log(distances @ weights) - least / width, np.float64)
+def _survey_piece(
+    targets: Array, sharers: Ints, width: float, attacker: Attacker, others: Array, kept: Ints, counts: Ints, own: Ints
+) -> _Found:
+    count, fields = len(targets), targets.shape[1] * int(attacker.is_known.all())
+    closest, by_half = (np.full((2, count), np.inf, np.float32) for _ in range(2))
+    without = np.full((count, fields), np.inf, np.float32)
+    half_places, places = (np.zeros(each.shape, np.int32) for each in (by_half, without))
+    mass, credit, offset = np.zeros(count), np.zeros(count), closest[0].copy()
+    columns, parts = np.ascontiguousarray(targets.T), blocks(own, count)
+    sides, buffer = (~attacker.half).astype(np.int64), np.empty((len(parts[0]), count), np.float32)
+    for block in parts:
+        names, weights, sums = kept[block].astype(np.int32), counts[block].astype(np.float32), buffer[: len(block)]
+        rows = others[names]
+        _add_halves(rows, names, columns, sides, sums, by_half, half_places)
+        _track_nearest(sums, rows, names, weights, targets, closest, without, places)
+        _give_credit(sums.view(np.int32), weights, sharers, credit)
+        # Kernel values are taken relative to the nearest row so far, or they would underflow.
+        mass *= np.exp((closest[0] - offset) / width)
+        offset = closest[0].copy()
+        mass += weights @ decay(sums, offset, width)
+    least, places = np.hstack([by_half.T, without]), np.hstack([half_places.T, places])
+    return _Found(closest.T, least, places, np.log(mass) - offset.astype(np.float64) / width, credit)
 
 
 @kernel
-def _nearest_without_each(points: Array, rows: Array, sums: Array, least: Array) -> Array:
-    """One term is at most 1, so only rows within 1 of the nearest can be the nearest without it."""
-    guesses = np.zeros(points.shape, np.int32)
-    best, one, tie = np.empty(points.shape[1], np.float32), np.float32(1), np.float32(_TIE)
-    for point in range(len(points)):
-        best[:] = np.inf
-        own, guess, reach = points[point], guesses[point], least[point] + one + tie
+def _add_halves(
+    rows: Array, names: Ints, columns: Array, sides: Ints, sums: Array, least: Array, places: Array
+) -> None:
+    """Fill `sums`, shaped (rows, targets), and keep each target's nearest row on each half of the fields."""
+    halves, one, tie = np.empty((2, TILE), np.float32), np.float32(1), np.float32(_TIE)
+    for start in range(0, columns.shape[1], TILE):
         for row in range(len(rows)):
-            total = sums[point, row]
-            if total <= reach:
+            totals, name = sums[row, start : start + TILE], names[row]
+            halves[:] = 0
+            for field in range(len(columns)):
+                own, theirs, half = rows[row, field], columns[field, start : start + TILE], halves[sides[field]]
+                for target in range(len(totals)):
+                    gap = abs(theirs[target] - own)
+                    half[target] += gap if gap < one else one
+            for side in range(2):
+                half, best, place = halves[side], least[side, start:], places[side, start:]
+                for target in range(len(totals)):
+                    is_nearer = half[target] < best[target] - tie
+                    best[target] = half[target] if is_nearer else best[target]
+                    place[target] = name if is_nearer else place[target]
+            for target in range(len(totals)):
+                totals[target] = halves[0, target] + halves[1, target]
+
+
+@lean_kernel
+def _track_nearest(
+    sums: Array, rows: Array, names: Ints, weights: Array, targets: Array, closest: Array, least: Array, places: Array
+) -> None:
+    """Keep each target's two least distances, and its nearest row without each field.
+
+    One term is at most 1, so only a row within 1 of the nearest can be the nearest without it.
+    """
+    one, tie, first, second = np.float32(1), np.float32(_TIE), closest[0], closest[1]
+    for row in range(len(rows)):
+        totals, own, name, is_repeated = sums[row], rows[row], names[row], weights[row] > 1
+        for target in range(len(targets)):
+            total, nearest = totals[target], first[target]
+            runner_up = total if is_repeated | (total > nearest) else nearest
+            second[target] = runner_up if runner_up < second[target] else second[target]
+            first[target] = total if total < nearest else nearest
+        for target in range(len(targets) if least.shape[1] else 0):
+            if totals[target] <= first[target] + one:
+                total, theirs, best, place = totals[target], targets[target], least[target], places[target]
                 for field in range(len(own)):
-                    without = total - min(abs(rows[row, field] - own[field]), one)
-                    is_nearer = without < best[field] - tie
-                    best[field] = without if is_nearer else best[field]
-                    guess[field] = np.int32(row) if is_nearer else guess[field]
-    return guesses
+                    gap = abs(theirs[field] - own[field])
+                    without = total - (gap if gap < one else one)
+                    if without < best[field] - tie:
+                        best[field], place[field] = without, name
+
+
+@lean_kernel
+def _give_credit(sums: Array, weights: Array, sharers: Ints, credit: Floats) -> None:
+    """`sums` holds the distances' bits as integers, which have the same order and are searched faster."""
+    for row in range(len(sums)):
+        totals, low, shares = sums[row], sums[row, 0], 0
+        for target in range(len(totals)):
+            low = min(low, totals[target])
+        for target in range(len(totals)):
+            shares += sharers[target] * (totals[target] == low)
+        share = weights[row] / shares
+        for target in range(len(totals)):
+            credit[target] += share * (totals[target] == low)

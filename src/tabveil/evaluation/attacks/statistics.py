@@ -30,7 +30,7 @@ def _rates(members: Floats, controls: Floats, rng: np.random.Generator) -> Contr
 
 
 def _named(members: Floats, controls: Floats, false_positives: float, estimate: Estimate) -> Contrast:
-    a, c = named(members, controls, false_positives)
+    a, c = map(int, named(members, controls, false_positives))
     return Contrast(on_members=wilson(a, len(members)), on_controls=wilson(c, len(controls)), estimate=estimate)
 
 
@@ -39,13 +39,14 @@ def _auc(members: Floats, controls: Floats, rng: np.random.Generator) -> Contras
 
 
 def _top(members: Floats, controls: Floats, rng: np.random.Generator) -> Contrast:
-    found = bootstrap(lambda ours, theirs: named(ours, theirs, _TOP)[0] / len(ours), members, controls, rng)
+    found = bootstrap(lambda ours, theirs: named(ours, theirs, _TOP)[0] / len(members), members, controls, rng)
     return _named(members, controls, _TOP, found)
 
 
 def _credit(members: Floats, controls: Floats, rng: np.random.Generator) -> Contrast:
-    def share(ours: Floats, theirs: Floats) -> float:
-        return float(ours.mean() / (ours.mean() + theirs.mean())) if ours.any() or theirs.any() else 0.5
+    def share(ours: Floats, theirs: Floats) -> Floats:
+        first, second = (own.mean(axis=-1) + 1e-12 for own in (ours, theirs))  # Without any credit, it is a half.
+        return np.asarray(first / (first + second))
 
     found = bootstrap(share, members, controls, rng)
     rest = Estimate(value=1 - found.value, low=1 - found.high, high=1 - found.low)

@@ -59,7 +59,7 @@ def _boosted_trees(train: Table, labels: Array, weights: Floats | None, test: Ta
         chances = fit_predict(train, labels, test, inputs, {**_COARSE, "objective": "binary"}, weights)
         return np.column_stack([1 - chances, chances])
     objective = {**_COARSE, "objective": "multiclass", "num_class": classes, "max_delta_step": 4}
-    return fit_predict(train, labels, test, inputs, objective, weights, max(30, 2 * ROUNDS // classes))
+    return fit_predict(train, labels, test, inputs, objective, weights, max(20, 2 * ROUNDS // classes))
 
 
 def _linear(classify: bool, penalty: float) -> Any:
