@@ -13,6 +13,7 @@ from tabveil.evaluation.record import Record
 from tabveil.evaluation.results import Verdict
 from tabveil.files import Data, check_folder, open_source, staged_folder
 from tabveil.model import check_size
+from tabveil.model.rules import Rules
 from tabveil.pages import headlines, report_page
 from tabveil.workers import Progress, open_workers
 
@@ -109,6 +110,7 @@ def evaluate(
         with workers.step("Aligning"):
             complete = declared.complete(source.frame, target, unit).noting(source.notes)
             rows = Rows.align(source.frame, made.frame, controls.frame if controls else None, complete, target, unit)
+            Rules.parse(complete.rules, rows.encoding)  # Refuses a mistyped rule before the slow work.
         record = Record.of(source, complete, unit, seed).with_source("synthetic", made)
         record = record.with_source("holdout", controls) if controls else record
         report = Report(evaluate_rows(rows, seed, workers, plan, vet_controls=True), record)

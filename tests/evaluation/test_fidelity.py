@@ -87,6 +87,15 @@ def test_rules_are_found_and_their_breaches_counted():
     assert rules["formula"].holds.synthetic == pytest.approx(0.75, abs=0.03)
 
 
+def test_declared_rules_are_checked_in_another_tools_table():
+    synthetic = FRESH.drop(columns="patient").assign(age=FRESH.age.mask(FRESH.index < 80, 5))
+    report = tabveil.evaluate(REAL, synthetic, schema={"rules": ["age >= 18"]})
+    rule = report.to_dict()["fidelity"]["rules"][0]
+    assert (rule["text"], rule["holds"]["real"], rule["holds"]["synthetic"]) == ("age >= 18", 1, 0.9)
+    with pytest.raises(tabveil.InputError, match="Rule 1"):
+        tabveil.evaluate(REAL, synthetic, schema={"rules": ["ages >= 18"]})
+
+
 def test_a_question_that_is_asked_from_an_age_on():
     real = REAL[["age", "sex"]].assign(
         pension=REAL.weight.where(REAL.age >= 65), noise=REAL.bmi.where(REAL.index % 3 > 0)

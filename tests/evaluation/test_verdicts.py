@@ -13,6 +13,9 @@ from tabveil.workers import open_workers
 NAMED, HOLDOUT, FRESH = (patients(rows, seed) for seed, rows in enumerate([1200, 600, 1200]))
 COPY = NAMED.drop(columns="patient")
 NOISY = COPY.assign(weight=COPY.weight + 0.3, height=COPY.height - 0.2, bmi=COPY.bmi + 0.1)
+COARSE = ["sex", "age", "height", "weight", "smoker"]
+"""Half of these columns do not tell the rows apart, so a copied row is no breach by itself."""
+EVERYONE = pd.concat([NAMED, HOLDOUT], ignore_index=True)[COARSE]
 
 
 def attack(synthetic, real=NAMED, holdout=HOLDOUT, target=None, unit=None, schema=None, **plan):
@@ -22,7 +25,7 @@ def attack(synthetic, real=NAMED, holdout=HOLDOUT, target=None, unit=None, schem
 
 
 def flagged(privacy):
-    return {each.name for each in privacy.attacks if each.outcome in ("review", "fail")}
+    return {each.name for each in privacy.attacks if each.is_flagged}
 
 
 def outcome(privacy, name):
@@ -160,6 +163,46 @@ def test_unfit_controls_never_pass(holdout, cause):
     assert report.verdict == "review"
     assert "Insufficient evidence" in report.reasons[-1]
     assert cause in report.reasons[-1]
+
+
+@pytest.mark.parametrize(
+    ("synthetic", "cause"),
+    [
+        (EVERYONE, "equal a real row that is unique"),
+        (pd.concat([EVERYONE[::20], FRESH[COARSE]]), "equal a real row that is unique"),
+        (EVERYONE.assign(weight=EVERYONE.weight + 0.1), "far nearer than any real row"),
+        (EVERYONE[:6], "equal a real row that is unique"),
+    ],
+    ids=["a copy of all", "a few copies of all", "a noisy copy of all", "a small copy"],
+)
+def test_copies_that_members_and_controls_do_not_tell_apart_are_no_pass(synthetic, cause):
+    report = tabveil.evaluate(NAMED[COARSE], synthetic, holdout=HOLDOUT[COARSE])
+    assert report.verdict == "review"
+    assert cause in " ".join(report.reasons)
+
+
+@pytest.mark.parametrize("columns", [COARSE, ["sex", "age"], ["weight"]], ids=str)
+def test_many_fresh_rows_are_not_taken_for_copies(columns):
+    assert tabveil.evaluate(NAMED[columns], patients(9000, 7)[columns], holdout=HOLDOUT[columns]).verdict == "pass"
+
+
+def test_leaks_too_small_to_test_are_still_listed():
+    real, holdout, fresh = (frame[COARSE].assign(job="none") for frame in (NAMED, HOLDOUT, FRESH))
+    real.loc[:2, "job"] = fresh.loc[:2, "job"] = ["diver", "mayor", "bishop"]
+    report = tabveil.evaluate(real, pd.concat([fresh, real[-1:]]), holdout=holdout)
+    copies, texts = report.to_dict()["findings"]
+    assert "Whole rows reappear for 1 of the members" in copies
+    assert texts.endswith("'job'.")
+
+
+def test_few_members_are_insufficient_evidence_too():
+    assert "100 members" in decide(attack(FRESH, NAMED[:100]))[1][0]
+
+
+def test_fresh_rows_seldom_raise_an_alarm():
+    people = patients(6000, 3)[COARSE]
+    draws = (people.sample(300, random_state=seed, ignore_index=True) for seed in range(40))
+    assert sum(bool(flagged(attack(rows[:120], rows[120:240], rows[240:]))) for rows in draws) <= 4
 
 
 def test_without_controls_a_copy_is_still_called_one():

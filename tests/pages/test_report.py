@@ -27,6 +27,13 @@ def test_the_record_ties_the_sign_off_to_the_files(release, open_page):
     assert "Signature" in record
 
 
+def test_the_schemas_warnings_and_the_rules_are_shown(release, open_page):
+    assert "bmi = " in open_page(release[1] / "private" / "report.html").inner_text("#rules")
+    real = beside_ordinary(100, job=["nurse", "Nurse"] * 50)
+    for report in (tabveil.evaluate(real, real), tabveil.run(real).report):
+        assert "differ only in letter case" in report.to_html().partition('id="privacy"')[0]
+
+
 def test_nothing_is_wider_than_a_printed_page(release, open_page):
     page = open_page(release[1] / "private" / "report.html")
     page.emulate_media(media="print")

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from tabveil.evaluation.attacks import audit
+from tabveil.evaluation.attacks.unflagged import small_leaks
 from tabveil.evaluation.fidelity import measure_fidelity
 from tabveil.evaluation.findings import findings
 from tabveil.evaluation.holdout import drift, overlap
@@ -34,14 +35,14 @@ def evaluate_rows(
         usual = replace(rows, real=rows.real.take(typical[0]), controls=rows.controls.take(typical[1]))
     fidelity = measure_fidelity(usual, seed, workers)
     utility = measure_utility(usual, plan, seed, workers)
-    privacy = audit(rows, plan, seed, workers)
+    privacy = audit(rows, plan, seed, workers, vet_controls=vet_controls)
     told_apart = next(measure.baseline for measure in fidelity.measures if measure.name == "detection")
     fault = vet_controls and (overlap(rows) or drift(told_apart, min(privacy.members, privacy.controls)))
     verdict, reasons = decide(privacy, fault or None)
     return Evaluation(
         verdict=verdict,
         reasons=reasons,
-        findings=tuple(findings(usual)),
+        findings=(*small_leaks(privacy), *findings(usual)),
         real_rows=rows.real.table.rows,
         synthetic_rows=rows.synthetic.table.rows,
         control_rows=rows.controls.table.rows if rows.controls else 0,

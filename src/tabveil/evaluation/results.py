@@ -201,6 +201,10 @@ class Attack(Frozen):
     def estimate(self) -> Estimate | None:
         return self.result.everyone.estimate if self.result else None
 
+    @property
+    def is_flagged(self) -> bool:
+        return self.outcome in ("review", "fail")
+
     def not_run(self, reason: str) -> Self:
         return self.model_copy(update={"outcome": "not run", "reason": reason})
 
@@ -227,7 +231,7 @@ class Evaluation(Frozen):
     verdict: Verdict
     reasons: tuple[str, ...]
     findings: tuple[str, ...]
-    """Faults of the synthetic table that do not bear on privacy."""
+    """What deserves a look, but does not decide the verdict."""
     real_rows: int
     synthetic_rows: int
     control_rows: int

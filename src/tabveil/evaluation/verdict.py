@@ -21,6 +21,8 @@ def decide(privacy: Privacy, fault: str | None = None) -> tuple[Verdict, tuple[s
         lacking.append("the attacks and the learners need real rows that the generator never saw (--holdout).")
     elif privacy.controls < WANTED_CONTROLS:
         lacking.append(f"there are {privacy.controls} controls, and an audit needs {WANTED_CONTROLS}.")
+    elif privacy.members < WANTED_CONTROLS:
+        lacking.append(f"there are {privacy.members} members, and an audit needs {WANTED_CONTROLS}.")
     elif skipped := [attack for attack in privacy.attacks if attack.outcome == "not run"]:
         lacking.append(f"“{skipped[0].title}” did not run. {skipped[0].reason}")
     doubts = (*failed, *reviewed, *privacy.doubts, *(f"Insufficient evidence: {each}" for each in lacking))

@@ -21,6 +21,18 @@ def _percent(value: float | None, digits: int = 1) -> str:
     return "–" if value is None else f"{value:.{digits}%}"
 
 
+def _share(value: float | None, digits: int = 1) -> str:
+    """Give a percentage that says none or all only if that is so.
+
+    >>> _share(0.9999), _share(1), _share(0.00001, 2)
+    ('> 99.9%', '100.0%', '< 0.01%')
+    """
+    step = 0.1 ** (digits + 2)
+    if value is not None and 1e-12 < min(value, 1 - value) < step / 2:
+        return f"< {step:.{digits}%}" if value < 0.5 else f"> {1 - step:.{digits}%}"
+    return _percent(value, digits)
+
+
 def _code(text: str) -> str:
     """Give a Markdown code span that nothing in the text can end.
 
@@ -40,7 +52,9 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
     keep_trailing_newline=True,
 )
-_TEMPLATES.filters.update(number=_number, chance=_chance, percent=_percent, code=_code, count="{:,}".format)
+_TEMPLATES.filters.update(
+    number=_number, chance=_chance, percent=_percent, share=_share, code=_code, count="{:,}".format
+)
 
 
 def render(template: str, **values: Any) -> str:

@@ -29,7 +29,7 @@ def headlines(evaluation: Evaluation) -> list[Headline]:
     detection, utility = evaluation.measure("detection"), evaluation.measure("tstr")
     attacks = [attack for attack in evaluation.privacy.attacks if attack.name in ("distance", "density", "shadow")]
     strongest = max((each.estimate for each in attacks if each.estimate), key=lambda each: each.value, default=None)
-    flagged = sum(attack.outcome in ("review", "fail") for attack in evaluation.privacy.attacks)
+    flagged = sum(attack.is_flagged for attack in evaluation.privacy.attacks)
     bound = f"0.5 is guessing; upper bound {strongest.high:.3f}" if strongest else ""
     bound += f"; attacks flagged: {flagged}" if flagged else ""
     alike = "0.5 is best: real and synthetic look alike"

@@ -22,6 +22,7 @@ from tabveil.evaluation.attacks.neighbours import survey
 from tabveil.evaluation.attacks.pool import LEAST_UNITS, Pool
 from tabveil.evaluation.attacks.shadow import shadow_scores
 from tabveil.evaluation.attacks.singling import singling_out
+from tabveil.evaluation.attacks.unflagged import copies_of_anyone, near_copies_of_controls
 from tabveil.evaluation.holdout import repeats
 from tabveil.evaluation.plan import Plan
 from tabveil.evaluation.results import Attack, Measure, Privacy
@@ -31,7 +32,8 @@ from tabveil.stored import Mask
 from tabveil.workers import Workers
 
 
-def audit(rows: Rows, plan: Plan, seed: int, workers: Workers) -> Privacy:
+def audit(rows: Rows, plan: Plan, seed: int, workers: Workers, *, vet_controls: bool = False) -> Privacy:
+    """Vet controls that someone else set aside, since the generator may have seen them."""
     real, synthetic = rows.real.table, at_real_precision(rows.synthetic.table, rows.real.table)
     members, controls = _count_units(real), _count_units(rows.controls.table) if rows.controls else 0
     breaches, doubts = repeated_identifiers(rows)
@@ -53,6 +55,9 @@ def audit(rows: Rows, plan: Plan, seed: int, workers: Workers) -> Privacy:
                 attacks[found.name] = found
             else:
                 measures.append(found)
+        if vet_controls and not any(attack.is_flagged for attack in attacks.values()):
+            doubts += copies_of_anyone(real, rows.controls.table, synthetic)
+            doubts += near_copies_of_controls(measures, members, synthetic.rows)
     if plan.thorough:
         with workers.step("Clustering"):
             measures += cluster_indicators(rows, rows.positions(*plan.known), stream(seed, "clusters"))
@@ -176,4 +181,4 @@ class _Audit:
 
 def _unless_flagged(attack: Attack, reason: str) -> Attack:
     """A weak attack that finds something has found it. One that finds nothing is no evidence."""
-    return attack if attack.outcome in ("review", "fail") else attack.not_assessed(reason)
+    return attack if attack.is_flagged else attack.not_assessed(reason)

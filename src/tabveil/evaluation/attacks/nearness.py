@@ -22,15 +22,17 @@ def nearness(pool: Pool, points: Array, members: Array, neighbours: Neighbours, 
     distance, ratio = (
         [np.quantile(own[group], _PERCENTILE) for group in groups] for own in (neighbours.nearest, ratios)
     )
-    identifiable = []
+    nearer = []
     for skipped, group in zip((1, 0), groups, strict=True):  # A member's nearest real row is its own.
         probes = np.flatnonzero(group)[:: max(1, int(group.sum()) // (_PROBES // 2))]
         to_real = scan("Attacking", points[probes], members, partial(_smallest, skipped), workers)
-        identifiable.append((neighbours.nearest[probes] < to_real * (1 - 1e-5)).mean())
+        nearer.append([(neighbours.nearest[probes] < to_real * (part - 1e-5)).mean() for part in (1, 0.5)])
+    identifiable, much_nearer = zip(*nearer, strict=True)
     return [
         Measure(name="dcr", title="Distance to the closest record, 5th percentile", better="higher").taken(*distance),
         Measure(name="nndr", title="Nearest-neighbour distance ratio, 5th percentile", better="higher").taken(*ratio),
         Measure(name="identifiability", title="Identifiability", better="lower").taken(*identifiable),
+        Measure(name="much_nearer", title="Identifiability at half the distance", better="lower").taken(*much_nearer),
     ]
 
 

@@ -26,7 +26,7 @@ def choose_secret(real: Table, candidates: Sequence[int]) -> int | None:
 
 
 def reconstruct(pool: Pool, synthetic: Table, secret: int, known: Sequence[int], rng: np.random.Generator) -> Trial:
-    positive = np.nanmin(pool.table.arrays[secret], initial=np.iinfo(np.int32).max)
+    positive = np.sort(pool.table.arrays[secret])[0]  # NaN sorts last.
     truth, told = (table.arrays[secret] == positive for table in (pool.table, synthetic))
     columns = [levels([pool.table, synthetic], index) for index in rng.permutation(known)[:MAX_FIELDS]]
     equations = [_cells(*pair, told * 1.0) for pair in combinations(columns if len(columns) > 1 else columns * 2, 2)]

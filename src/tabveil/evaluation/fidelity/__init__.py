@@ -10,7 +10,7 @@ from tabveil.evaluation.fidelity.distances import column_distances, kolmogorov_s
 from tabveil.evaluation.fidelity.missingness import compare_missingness
 from tabveil.evaluation.fidelity.pairs import compare_pairs, correlations
 from tabveil.evaluation.fidelity.resemblance import compare_columns, resemblance, summarise
-from tabveil.evaluation.fidelity.rules import check_rules
+from tabveil.evaluation.fidelity.rules import check_rules, declared_rules
 from tabveil.evaluation.fidelity.skips import find_skips
 from tabveil.evaluation.results import Fidelity, Measure
 from tabveil.evaluation.rows import Rows
@@ -40,7 +40,8 @@ def measure_fidelity(rows: Rows, seed: int, workers: Workers) -> Fidelity:
         lambda: find_skips(real, rows.min_count),
     ]
     detected, fresh, pairs, columns, (gaps, missing, patterns), skips = workers.map("Measuring fidelity", call, pieces)
-    kept, rules = check_rules([*found_rules(replace(real, min_count=rows.min_count), seed, workers), *skips], rows)
+    found = found_rules(replace(real, min_count=rows.min_count), seed, workers)
+    kept, rules = check_rules([*declared_rules(rows), *found, *skips], rows)
     detection = Measure(name="detection", title="Detection AUC", better="lower")
     if detected is None:
         detection = detection.not_taken(f"It needs {LEAST_ROWS} rows of each table, and a column to learn from.")

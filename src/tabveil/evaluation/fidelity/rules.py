@@ -1,13 +1,16 @@
-"""Rules that the real rows keep, and how often the synthetic rows keep them."""
+"""Rules that the schema declares or the real rows keep, and how often the synthetic rows keep them."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 
 from tabveil.columns import Table
+from tabveil.errors import InputError
 from tabveil.evaluation.results import Measure, Rule
 from tabveil.evaluation.rows import Rows, figures
+from tabveil.model.rules import Rules
 from tabveil.stored import Mask
 
 
@@ -20,6 +23,29 @@ class Checkable(Protocol):
 
     def holds(self, table: Table) -> tuple[Mask, Mask]:
         """Give the rows that the rule applies to, and those that keep it."""
+
+
+@dataclass(frozen=True)
+class Declared:
+    """A rule of the schema. It applies to every row."""
+
+    text: str
+    parsed: Rules
+    kind: str = "declared"
+
+    def holds(self, table: Table) -> tuple[Mask, Mask]:
+        arrays = dict(zip(table.fields, table.arrays, strict=True))  # It may lack fields of identifiers.
+        broken = self.parsed.broken([arrays.get(each, np.empty(0)) for each in self.parsed.encoding.fields], table.rows)
+        return np.ones(table.rows, bool), ~broken[0]
+
+
+def declared_rules(rows: Rows) -> list[Declared]:
+    """Give none if one cannot be read against these rows, as when it names a declared category that no row has."""
+    try:
+        parsed = Rules.parse(rows.schema.rules, rows.encoding).rules
+    except InputError:
+        return []
+    return [Declared(text, Rules((rule,), rows.encoding)) for text, rule in zip(rows.schema.rules, parsed, strict=True)]
 
 
 def check_rules(rules: Iterable[Checkable], rows: Rows) -> tuple[Measure, list[Rule]]:

@@ -1,0 +1,59 @@
+"""Signs of leakage that a comparison of members with controls cannot flag."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+from scipy.special import bdtrc
+
+from tabveil.columns import Table
+from tabveil.evaluation.findings import listed
+from tabveil.evaluation.levels import row_keys
+from tabveil.evaluation.results import Measure, Privacy, Result
+
+_LEVEL = 0.001
+_LEAST_UNIQUE = 0.1
+"""Where fewer rows are unique, they are the thin edge of a small space, and any smooth generator meets them."""
+_FACTOR, _FLOOR = 3, 0.002
+"""A generator that does not copy may still meet unique rows this much more often than fresh real rows do."""
+_MARGIN = 0.05
+_CAUSE = "The attacks miss this if the tool saw the holdout too, so set that aside first."
+
+
+def copies_of_anyone(members: Table, controls: Table, synthetic: Table) -> Iterator[str]:
+    """Say so if the synthetic rows equal unique real rows, of either group, far more often than fresh rows would.
+
+    A fresh row equals a unique one about as often as a real row has exactly one twin (the Good-Turing estimate).
+    """
+    keys, counts = np.unique(np.append(row_keys(members.arrays), row_keys(controls.arrays)), return_counts=True)
+    unique, twins = ((counts == size).sum() * size / counts.sum() for size in (1, 2))
+    copied = int(np.isin(row_keys(synthetic.arrays), keys[counts == 1]).sum())
+    if unique >= _LEAST_UNIQUE and bdtrc(copied - 1, synthetic.rows, min(1, _FACTOR * twins + _FLOOR)) <= _LEVEL:
+        yield (
+            f"{copied / synthetic.rows:.1%} of the synthetic rows equal a real row that is unique, where fresh real "
+            f"rows would give {twins:.1%}. {_CAUSE} They also miss it in a small table."
+        )
+
+
+def near_copies_of_controls(measures: Iterable[Measure], members: int, synthetic_rows: int) -> Iterator[str]:
+    """Say so if the controls lie nearer to the synthetic rows than fresh rows could.
+
+    Among fresh rows and members together, a control's nearest is a fresh one in proportion to their number.
+    """
+    share = next((each.baseline for each in measures if each.name == "much_nearer"), None) or 0
+    if share > synthetic_rows / (synthetic_rows + members) + _MARGIN:
+        yield f"{share:.0%} of the controls have a synthetic row far nearer than any real row. {_CAUSE}"
+
+
+def small_leaks(privacy: Privacy) -> Iterator[str]:
+    """List what reappears of members alone, in numbers too small for a test to tell from chance."""
+
+    def exposed(result: Result | None) -> int:
+        if result is None or result.outcome != "pass" or result.everyone.on_controls.value:
+            return 0
+        return round(result.everyone.on_members.value * privacy.members)
+
+    attacks, unproven = {attack.name: attack for attack in privacy.attacks}, "too few to tell from chance"
+    if count := exposed(attacks["copies"].result):
+        yield f"Whole rows reappear for {count:,} of the members and for no control, which is {unproven}."
+    if names := [each.column or "" for each in attacks["rare_values"].columns if exposed(each)]:
+        yield f"Rare categories or texts reappear for members and for no control, {unproven}: {listed(names)}."
