@@ -1,10 +1,10 @@
 """How often each attack flags a table that is known to leak, and how often fresh real rows raise an alarm.
 
-Every run draws new members and controls from Adult. Prints a table of docs/evaluation.md.
+Every run draws new members and controls from a public table. Prints the tables of docs/audit.md.
 """
 
 import argparse
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,6 +18,8 @@ from tabveil.workers import open_workers
 
 KNOWN, SECRET = ("age", "education", "marital-status", "race", "sex", "hours-per-week"), "occupation"
 Frame, Random = pd.DataFrame, np.random.Generator
+Make = Callable[[Frame, Frame, Random], Frame]
+"""Makes the synthetic table from the members and as many fresh rows."""
 
 
 def noisy(members: Frame, fresh: Frame, rng: Random) -> Frame:
@@ -27,7 +29,7 @@ def noisy(members: Frame, fresh: Frame, rng: Random) -> Frame:
     )
 
 
-def partly_copied(share: float) -> Callable[[Frame, Frame, Random], Frame]:
+def copied(share: float) -> Make:
     return lambda members, fresh, rng: pd.concat([members.head(n := round(share * len(members))), fresh.iloc[n:]])
 
 
@@ -39,84 +41,104 @@ def keys_and_secret(members: Frame, fresh: Frame, rng: Random) -> Frame:
     return fresh.assign(**members[[*KNOWN, SECRET]])
 
 
+def with_codes(rows: Frame, rng: Random) -> Frame:
+    return rows.assign(code=[f"C{number}" for number in rng.permutation(len(rows))])
+
+
+def with_labels(rows: Frame, rng: Random) -> Frame:
+    return rows.assign(label=rng.choice(list("abcdefghij"), len(rows)))
+
+
+def with_dates(rows: Frame, rng: Random) -> Frame:
+    return rows.assign(date=rows.groupby(["year", "month", "day"]).ngroup())
+
+
 @dataclass(frozen=True)
 class Case:
     name: str
-    make: Callable[[Frame, Frame, Random], Frame]
-    attacks: tuple[str, ...]
+    make: Make
+    attacks: tuple[str, ...] = ()
+    sizes: tuple[int, int] = (4000, 2000)
+    """Members and controls, in units."""
     plan: Plan | None = None
-    members: int = 4000
-    controls: int = 2000
-    added: str | None = None
+    extend: Callable[[Frame, Random], Frame] = lambda rows, rng: rows
+    table: str = "adult"
+    target: str | None = None
+    unit: str | None = None
 
 
-CASES = (
-    Case("A copy", partly_copied(1), ("attribution", "singling_one", "singling_four")),
+NAMED, SOLVING = Plan(known=KNOWN, sensitive=(SECRET,)), Plan(thorough=True, sensitive=("income",))
+LEAKY = (
+    Case("A copy", copied(1), ("attribution", "singling_one", "singling_four")),
     Case("A copy with noise", noisy, ("inference", "distance", "density", "linkability", "nearest_share")),
-    Case("10% copied rows", partly_copied(0.1), ("distance_top",)),
-    Case("2% copied rows", partly_copied(0.02), ("copies",)),
-    Case("Shuffled columns, one of unique codes", shuffled, ("rare_values",), added="code"),
-    Case(
-        "Known and secret columns copied",
-        keys_and_secret,
-        ("reidentification",),
-        Plan(known=KNOWN, sensitive=(SECRET,)),
-    ),
-    Case(
-        "A copy of 500 rows",
-        partly_copied(1),
-        ("reconstruction",),
-        Plan(thorough=True, sensitive=("income",)),
-        500,
-        500,
-    ),
+    Case("10% copied rows", copied(0.1), ("distance_top",)),
+    Case("2% copied rows", copied(0.02), ("copies",)),
+    Case("Shuffled columns, one of unique codes", shuffled, ("rare_values",), extend=with_codes),
+    Case("Known and secret columns copied", keys_and_secret, ("reidentification",), plan=NAMED),
+    Case("A copy of 500 rows", copied(1), ("reconstruction",), (500, 500), SOLVING),
     Case(
         "A copy of 1,000 rows with random labels",
-        partly_copied(1),
+        copied(1),
         ("shadow",),
+        (1000, 1000),
         Plan(thorough=True),
-        1000,
-        1000,
-        "label",
+        with_labels,
+        target="label",
     ),
 )
-FRESH = Case("Fresh real rows", partly_copied(0), (), members=2000, controls=1000)
+FRESH = (
+    (Case("Adult", copied(0), sizes=(2000, 500)), 0.6),
+    (Case("TON-IoT, whose rows repeat", copied(0), sizes=(2000, 500), table="ton"), 0.2),
+    (Case("NHANES, wide and with gaps", copied(0), sizes=(1000, 500), table="nhanes"), 0.1),
+    (Case("Beijing, by day", copied(0), sizes=(120, 60), extend=with_dates, table="beijing", unit="date"), 0.1),
+)
+"""Each with its share of the runs."""
 
 
-def flagged(case: Case, adult: Frame, seed: int) -> dict[str, bool]:
-    rng = np.random.default_rng(seed)
-    rows = adult.sample(2 * case.members + case.controls, random_state=rng, ignore_index=True)
-    if case.added == "code":
-        rows["code"] = [f"C{number}" for number in rng.permutation(len(rows))]
-    if case.added == "label":
-        rows["label"] = rng.choice(list("abcdefghij"), len(rows))
+def flagged(case: Case, table: Frame, seed: int) -> set[str]:
+    rng, (size, held) = np.random.default_rng(seed), case.sizes
+    rows = case.extend(table, rng)
+    units = pd.factorize(rows[case.unit] if case.unit else rows.index)[0]
+    places = rng.permutation(units.max() + 1)[units]
     members, fresh, controls = (
-        rows.iloc[start : start + size].reset_index(drop=True)
-        for start, size in ((0, case.members), (case.members, case.members), (2 * case.members, case.controls))
+        rows[(places >= start) & (places < start + count)].reset_index(drop=True)
+        for start, count in ((0, size), (size, size), (2 * size, held))
     )
-    target = "label" if case.added == "label" else None
     synthetic = case.make(members, fresh, rng).reset_index(drop=True)
-    aligned = Rows.align(members, synthetic, controls, tabveil.infer_schema(members), target, None)
+    schema = tabveil.infer_schema(members, unit=case.unit)
+    aligned = Rows.align(members, synthetic, controls, schema, case.target, case.unit)
     with open_workers(1) as workers:
-        privacy = audit(aligned, case.plan or Plan(), seed, workers)
-    found = {attack.name: attack.outcome in ("review", "fail") for attack in privacy.attacks}
-    return found | {"any": any(found.values()) or bool(privacy.breaches or privacy.doubts)}
+        privacy = audit(aligned, case.plan or Plan(), seed, workers, vet_controls=True)
+    found = {attack.name for attack in privacy.attacks if attack.is_flagged}
+    return found | ({"a direct rule"} if privacy.breaches or privacy.doubts else set())
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kit", type=Path, help="the folder that holds data/ and tools/")
     parser.add_argument("--runs", type=int, default=20, help="for each leaky table")
-    parser.add_argument("--fresh-runs", type=int, default=500)
+    parser.add_argument("--fresh-runs", type=int, default=1000, help="for the fresh tables together")
     options = parser.parse_args()
-    adult = tabveil.read(Kit(options.kit.resolve()).split("adult")[0])
+    kit = Kit(options.kit.resolve())
 
-    def lines(case: Case, runs: int) -> list[list[str]]:
-        found = [flagged(case, adult, seed) for seed in range(runs)]
-        return [[case.name, name, f"{sum(each[name] for each in found)} of {runs}"] for name in case.attacks or ["any"]]
+    def repeat(case: Case, runs: int) -> list[set[str]]:
+        table = tabveil.read(kit.split(case.table)[0]) if runs else Frame()
+        return [flagged(case, table, seed) for seed in range(runs)]
 
-    cases = [*((case, options.runs) for case in CASES), (FRESH, options.fresh_runs)]
-    print_table(["Synthetic table", "Attack", "Flagged"], (line for case, runs in cases for line in lines(case, runs)))
+    def leaky() -> Iterator[list[str]]:
+        for case in LEAKY:
+            found = repeat(case, options.runs)
+            for name in case.attacks:
+                yield [case.name, f"`{name}`", f"{sum(name in each for each in found)} of {len(found)}"]
+
+    def fresh() -> Iterator[list[object]]:
+        for case, share in FRESH:
+            found = repeat(case, round(share * options.fresh_runs))
+            direct = sum("a direct rule" in each for each in found)
+            yield [case.name, *case.sizes, f"{sum(map(bool, found))} of {len(found)}", direct]
+
+    print_table(["Synthetic table", "Attack", "Flagged"], leaky())
+    print_table(["Fresh rows of", "Members", "Controls", "Any alarm", "By a direct rule"], fresh())
 
 
 if __name__ == "__main__":
