@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tabveil
-from tabveil import InputError
 from tabveil.columns import Schema
+from tabveil.columns.kinds import KINDS
 from tabveil.files import open_source
 from tabveil.privacy import Budget, prepare
 from tabveil.workers import open_workers
@@ -39,6 +39,7 @@ def sample(cells, entry=None, **options):
         1_600_000_000 + RNG.integers(0, 86_400, 2000),
         pd.array(RNG.choice([1, 2, 7, 9, None], 2000), "Int64"),
         DAYS.as_unit("us"),
+        pd.to_timedelta(RNG.integers(0, 10**6, 2000), "s").as_unit("us"),
         (DAYS + pd.to_timedelta(RNG.integers(0, 10**7, 2000), "ms")).as_unit("us").tz_localize("UTC"),
     ],
 )
@@ -64,6 +65,57 @@ def test_dates_keep_their_spelling(pattern):
     assert dates.between("2019-10-01", "2022-10-01").mean() > 0.99
 
 
+@pytest.mark.parametrize("pattern", ["%H:%M", "%H:%M:%S", "%I:%M %p", None])
+def test_times_of_day_keep_their_spelling(pattern):
+    times = pd.Timestamp("2020-01-01 09:00") + pd.to_timedelta(RNG.integers(0, 8 * 3600, 2000), "s")
+    synthetic = sample(times.strftime(pattern) if pattern else times.time)
+    hours = pd.to_datetime(synthetic, format=pattern).dt.hour if pattern else synthetic.map(lambda time: time.hour)
+    assert hours.between(9, 16).mean() > 0.97
+    assert hours.mean() == pytest.approx(12.5, abs=0.4)
+
+
+def test_counts_since_1970_take_dates_for_bounds():
+    entry = {"kind": "datetime", "epoch": "ms", "bounds": ["2021-01-01", "2021-12-31"]}
+    synthetic = sample(DAYS.as_unit("ms").asi8, entry)
+    assert synthetic.dtype == "int64"
+    assert set(pd.to_datetime(synthetic, unit="ms").dt.year) == {2021}
+
+
+def test_busy_hosts_get_pseudonyms_and_the_others_a_reserved_address():
+    cells = ["10.0.0.1", "10.0.0.2"] * 500 + [f"10.1.{number // 250}.{number % 250}" for number in range(1000)]
+    model = fit(cells)
+    synthetic = model.sample(4000, seed=0)["x"]
+    is_reserved = synthetic.str.fullmatch(r"240\.0\.0\.\d+")
+    assert is_reserved.mean() == pytest.approx(0.5, abs=0.05)
+    assert synthetic[~is_reserved].nunique() == 2
+    assert not synthetic.isin(cells[:2]).any()
+    again = tabveil.fit(pd.DataFrame({"x": cells}), schema=model.schema, epsilon=30, jobs=1).sample(4000, seed=0)["x"]
+    assert set(again[again.str.startswith("10.")]) == set(synthetic[~is_reserved])
+
+
+def test_private_names_within_categories_get_pseudonyms():
+    table = pd.DataFrame({"x": ["printer.local", "http://lab.clinic.example/a", "www.example.org"] * 300})
+    model = tabveil.fit(table, schema={"private_domains": ["clinic.example"]}, epsilon=30, jobs=1)
+    found = " ".join(set(model.sample(seed=0)["x"]))
+    assert [word in found for word in ("printer", "clinic", "www.example.org")] == [False, False, True]
+
+
+def test_rules_hold_within_the_declared_bounds():
+    a = RNG.integers(0, 50, 2000)
+    table = pd.DataFrame({"a": a, "twice": 2 * a, "stage": RNG.choice(["1", "2", "X", "NA"], 2000), "seen": DAYS})
+    columns = {
+        "a": {"kind": "integer"},
+        "twice": {"kind": "integer", "bounds": [0, 80]},
+        "stage": {"kind": "category", "categories": [1, 2]},
+        "seen": {"kind": "datetime"},
+    }
+    schema = {"columns": columns, "rules": ["twice = 2 * a", "if stage > 1 then seen > '2021-01-01'"]}
+    synthetic = tabveil.fit(table, schema=schema, generator="mst", epsilon=30, jobs=1).sample(500, seed=0, jobs=1)
+    assert synthetic["twice"].equals(2 * synthetic["a"])
+    assert synthetic["twice"].max() <= 80
+    assert synthetic["seen"][synthetic["stage"].eq(2).fillna(False)].min() > pd.Timestamp("2021-01-01")
+
+
 def test_decimals_are_those_of_many_cells():
     synthetic = sample([*RNG.normal(5, 1, 2000).round(1), 5.12345])
     assert (synthetic == synthetic.round(1)).all()
@@ -75,7 +127,8 @@ def test_decimals_are_those_of_many_cells():
     [
         ("name", [f"Person {number}" for number in range(1000)]),
         ("patient_id", range(1000)),
-        ("host", ["10.0.0.1", "10.0.0.2"] * 500),
+        ("host", [f"10.0.{number // 250}.{number % 250}" for number in range(1000)]),
+        ("contact", [f"person{number}@example.org" for number in range(1000)]),
     ],
 )
 def test_identifiers_get_surrogates(name, cells):
@@ -121,22 +174,6 @@ def test_a_written_schema_declares_no_bought_value(tmp_path):
     assert refitted.schema.to_dict()["columns"] == {"x": {"kind": "integer"}}
 
 
-def test_a_file_keeps_its_dialect_and_its_word_for_missing(tmp_path):
-    cells = [f"P{n};{x:.1f}".replace(".", ",") if n % 4 else f"P{n};NA" for n, x in enumerate(RNG.normal(9, 1, 1000))]
-    (tmp_path / "real.csv").write_bytes("\r\n".join(["name;dose", *cells, ""]).encode())
-    tabveil.sample(tabveil.fit(tmp_path / "real.csv", epsilon=30), out=tmp_path / "out.csv")
-    header, *lines = (tmp_path / "out.csv").read_bytes().decode().split("\r\n")[:-1]
-    assert header == "name;dose"
-    assert pd.Series(lines).str.fullmatch(r"syn-\d+;(NA|\d+,\d)").all()
-    assert tabveil.read(tmp_path / "out.csv")["dose"].mean() == pytest.approx(9, abs=0.3)
-
-
-def test_a_format_whose_columns_depend_on_the_rows_is_refused(tmp_path):
-    (tmp_path / "real.jsonl").write_text('{"a": 1}\n' * 500)
-    with pytest.raises(InputError, match="CSV or Parquet"):
-        tabveil.fit(tmp_path / "real.jsonl", epsilon=1)
-
-
 CELLS = st.one_of(
     st.none(),
     st.booleans(),
@@ -145,9 +182,12 @@ CELLS = st.one_of(
     st.text(max_size=5),
     st.dates(),
     st.datetimes(),
+    st.times(),
+    st.timedeltas(),
+    st.sampled_from(["10.0.0.1", "a@b.org", "1:30 pm", "02/03/2020", "NA"]),
     st.lists(st.integers(), max_size=1),
 )
-ENTRIES = [None, *({"kind": kind} for kind in ("integer", "number", "category", "datetime", "identifier"))]
+ENTRIES = [None, *({"kind": kind} for kind in KINDS)]
 
 
 @given(st.lists(CELLS, min_size=1, max_size=4), st.sampled_from(ENTRIES))

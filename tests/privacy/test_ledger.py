@@ -56,6 +56,8 @@ def test_an_aborted_release_stays_booked(ledger):
         {"schema": {"columns": {"y": {"kind": "category"}}}},
         {"schema": {"columns": {"x": {"kind": "number", "bounds": [2, 1]}}}},
         {"schema": {"rules": ["y > 3"]}},
+        {"schema": {"rules": ["x = 'a'"]}},
+        {"schema": {"rules": ["x = 'c'"], "columns": {"x": {"kind": "category", "categories": ["a", "b"]}}}},
         {"generator": "boosted"},
     ],
 )

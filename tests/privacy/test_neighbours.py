@@ -8,6 +8,7 @@ import zipfile
 
 import numpy as np
 import pandas as pd
+import pyreadstat
 import pytest
 
 import tabveil
@@ -82,9 +83,23 @@ COLUMNS = {
     "money": [f'"${x:,}"' for x in RNG.integers(500, 5000, ROWS)],
     "icd": RNG.choice(["250.1", "250.10", "401.9"], ROWS),
     "dates": [f"{day:02d}/{month:02d}/2020" for day, month in RNG.integers(1, 13, (ROWS, 2))],
+    "times": [f"{hour}:{minute:02d}" for hour, minute in RNG.integers(0, 24, (ROWS, 2))],
     "keys": [f"P{number}" for number in range(ROWS)],
 }
-ODD = ["<0.3", "1.23456", "1e300", "-99999999999999999999", '""', "n/a", "Zoë", "€5", "V57", "31/12/9999", "inf"]
+ODD = [
+    "<0.3",
+    "1.23456",
+    "1e300",
+    "-99999999999999999999",
+    '""',
+    "n/a",
+    "Zoë",
+    "€5",
+    "V57",
+    "31/12/9999",
+    "inf",
+    '"1,5"',
+]
 
 
 @pytest.mark.parametrize("name", COLUMNS)
@@ -95,6 +110,26 @@ def test_one_odd_cell_in_a_file_changes_nothing(replay, tmp_path, name):
         replay.rewind()
         found.append(exported(tabveil.files.Origin.of(path, header=1), tmp_path))
         assert found[-1] == found[0], extra
+
+
+def test_one_comma_does_not_turn_points_into_thousands(replay, tmp_path):
+    found, rows = [], [f"P{number},{x:.3f}" for number, x in enumerate(RNG.normal(5, 1, ROWS).clip(1))]
+    for extra in ([], ['"1,5",2.000']):
+        (tmp_path / "real.csv").write_text("\n".join(["key,dose", *rows, *extra, ""]))
+        replay.rewind()
+        found.append(exported(tmp_path / "real.csv", tmp_path))
+    assert found[0] == found[1]
+
+
+@pytest.mark.parametrize("suffix", [".sav", ".dta"])
+def test_the_fifth_row_with_a_value_does_not_bring_its_label(replay, tmp_path, suffix):
+    found, write = [], {".sav": pyreadstat.write_sav, ".dta": pyreadstat.write_dta}[suffix]
+    for rare in (4, 5):
+        labels = {"x": {1: "Yes", 2: "No", 3: "Rare"}}
+        write(pd.DataFrame({"x": [1, 2] * 500 + [3] * rare}), tmp_path / f"real{suffix}", variable_value_labels=labels)
+        replay.rewind()
+        found.append(exported(tmp_path / f"real{suffix}", tmp_path, ".sav"))
+    assert found[0] == found[1]
 
 
 @pytest.mark.parametrize("suffix", [None, ".parquet", ".xlsx", ".sav"])

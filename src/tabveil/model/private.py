@@ -7,11 +7,13 @@ from typing import Self
 import pandas as pd
 
 from tabveil.columns import Schema
+from tabveil.errors import InputError
 from tabveil.files import Data, Source
 from tabveil.generators import Generator
 from tabveil.model.model import Description, Model
 from tabveil.model.rules import Rules
-from tabveil.privacy import CONTROL_SHARE, Budget, as_written, prepare, secret_controls
+from tabveil.model.rules.tokens import names_pattern, tokenize
+from tabveil.privacy import CONTROL_SHARE, Budget, as_written, declared_encoding, prepare, secret_controls
 from tabveil.seeds import stream
 from tabveil.workers import Workers
 
@@ -42,11 +44,12 @@ class PrivateFit:
     ) -> Self:
         """Spend the budget on the encoding and the generator. `source` is `data` as usually read."""
         rng = stream(seed, "stand-in")
+        ruled = _ruled_columns(declared, list(source.frame.columns))
         written = as_written(data, source)
         share = CONTROL_SHARE if with_controls else 0.0
         is_control = secret_controls(written, source.column(budget.unit), share, salt)
-        with prepare(written.take(~is_control), declared, target, budget, generator.name, workers) as prepared:
-            Rules.parse(declared.rules, prepared.encoding)
+        members = written.take(~is_control)
+        with prepare(members, declared, target, budget, generator.name, workers, ruled) as prepared:
             fitted = generator.fit_private(prepared.table, seed, workers.local)
         description = Description(
             encoding=prepared.encoding,
@@ -64,3 +67,17 @@ class PrivateFit:
             source.take(is_control),
             lambda: prepared.encoding.decode(prepared.table.stand_in(_STAND_IN_ROWS, rng), rng),
         )
+
+
+def _ruled_columns(declared: Schema, columns: list[str]) -> set[str]:
+    """Check the rules against the schema alone, since a slip found in the bought encoding would cost the budget."""
+    known, names = declared_encoding(declared), names_pattern(columns)
+    tokens = (token for rule in declared.rules for token in tokenize(rule, names))
+    used = {token.text.strip().casefold() for token in tokens if token.kind == "column"}
+    for name in columns:
+        if name.strip().casefold() in used and name not in known.positions:
+            raise InputError(
+                f"Under --epsilon, a rule can use only declared columns. In the schema, make {name!r} a number, an "
+                "integer, a datetime or a time, or list its `categories`."
+            )
+    return {name for rule in Rules.parse(declared.rules, known).rules for name in rule.columns}

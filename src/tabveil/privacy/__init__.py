@@ -1,5 +1,6 @@
 """Differential privacy: the gate before the real rows, the account that it charges, and the ledger of releases."""
 
+from tabveil.privacy.declarations import declared_encoding
 from tabveil.privacy.dialect import as_written
 from tabveil.privacy.gate import Marginal
 from tabveil.privacy.guarantee import Budget, Guarantee
@@ -17,6 +18,7 @@ __all__ = [
     "PrivateTable",
     "Steps",
     "as_written",
+    "declared_encoding",
     "prepare",
     "secret_controls",
 ]

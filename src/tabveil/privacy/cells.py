@@ -18,8 +18,8 @@ from tabveil.files.spelling import INFINITY, WHOLE, matches, parse_numbers
 from tabveil.files.text_cells import MISSING_WORDS
 from tabveil.stored import Floats, Ints, Mask
 
-TEXT, DATE, TIMESTAMP, ZONED = range(4)
-"""How a cell was stored: as a date or timestamp, with or without a time zone, or as anything else."""
+TEXT, DATE, TIMESTAMP, ZONED, CLOCK, SPAN = range(6)
+"""How a cell was stored: as a date, a timestamp without or with a zone, a time of day, a duration, or otherwise."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +67,8 @@ class Cells:
 def _stored(value: Any) -> int:
     if isinstance(value, dt.datetime):
         return TIMESTAMP if value.tzinfo is None else ZONED
+    if isinstance(value, dt.time | dt.timedelta):
+        return CLOCK if isinstance(value, dt.time) else SPAN
     return DATE if isinstance(value, dt.date) else TEXT
 
 

@@ -1,33 +1,30 @@
 """What the user's schema makes public. `tabveil schema` also writes settings that it found in the rows, and a file
-cannot say who wrote a line. So only the settings that inference never writes are taken, with the kind and date format.
+cannot say who wrote a line. So only the settings that inference never writes are taken, with the kind and the way
+in which dates are written.
 """
 
-import math
-
-import pyarrow as pa
-
-from tabveil.columns import Schema
-from tabveil.columns.kinds import Kind
-from tabveil.columns.kinds.category import MAX_LEVELS, Category
+from tabveil.columns import Encoding, Schema
+from tabveil.columns.encoding import EncodedColumn
+from tabveil.columns.kinds import Codec, Kind
+from tabveil.columns.kinds.address import Address
+from tabveil.columns.kinds.category import Category
 from tabveil.columns.kinds.datetime import DateTime
 from tabveil.columns.kinds.identifier import Identifier
 from tabveil.columns.kinds.measure import Measure
 from tabveil.columns.kinds.number import Integer, Number
+from tabveil.columns.kinds.time import Time
 from tabveil.errors import InputError
 from tabveil.privacy import dates
+from tabveil.privacy.cells import Cells
 
 _PRICED: dict[str, type[Kind]] = {
-    "address": Identifier,
+    **{kind.name: kind for kind in (Address, Category, DateTime, Identifier, Integer, Number, Time)},
     "boolean": Category,
-    "category": Category,
     "code": Category,
-    "datetime": DateTime,
-    "identifier": Identifier,
-    "integer": Integer,
-    "number": Number,
     "port": Integer,
 }
-_PUBLIC = {"categories", "bounds", "decimals", "format"}
+_PUBLIC = {"categories", "bounds", "decimals", "verbatim", "format", "epoch"}
+_PORTS = (0, 65_535)
 
 
 def declared_kinds(schema: Schema) -> dict[str, Kind]:
@@ -36,7 +33,7 @@ def declared_kinds(schema: Schema) -> dict[str, Kind]:
 
 
 def _public(name: str, kind: Kind) -> Kind:
-    if kind.name not in _PRICED or getattr(kind, "epoch", None):
+    if kind.name not in _PRICED:
         raise InputError(
             f"Column {name!r} has a kind that cannot be fitted under --epsilon. In the schema, remove its entry, or "
             "make it a category, an integer, a number or an identifier."
@@ -45,22 +42,37 @@ def _public(name: str, kind: Kind) -> Kind:
     # Placeholders may have been inferred. Beside bounds, the user has gone over the entry.
     wanted = _PUBLIC | ({"missing"} if getattr(kind, "bounds", None) else set())
     public = priced(**kind.model_dump(include=wanted & priced.model_fields.keys()))
-    if isinstance(public, Measure):
-        bounds_on_scale(name, public)
-    if isinstance(public, Category) and public.categories is not None and not 0 < len(public.categories) <= MAX_LEVELS:
-        raise InputError(f"Column {name!r} must list from 1 to {MAX_LEVELS:,} categories. Correct it in the schema.")
+    if isinstance(public, Measure) and not bounds_on_scale(name, public) and kind.name == "port":
+        return Integer(bounds=_PORTS)
     return public
+
+
+def declared_encoding(schema: Schema) -> Encoding:
+    """Give as much of the encoding as is known before anything is bought, for the columns that are fully declared."""
+    codecs: dict[str, tuple[Kind, Codec]] = {}
+    for name, kind in declared_kinds(schema).items():
+        if isinstance(kind, Category) and kind.categories:
+            codecs[name] = kind, kind.codec.model_validate({"levels": kind.categories})
+        elif isinstance(kind, Measure):
+            codecs[name] = kind, kind.codec.model_validate(kind.model_dump(include={"format", "epoch"}))
+    return Encoding(
+        columns=tuple(
+            EncodedColumn(name=name, kind=kind.name, dtype="object", codec=codec)
+            for name, (kind, codec) in codecs.items()
+        )
+    )
 
 
 def bounds_on_scale(name: str, kind: Measure) -> tuple[float, float] | None:
     if kind.bounds is None:
         return None
-    texts, is_date = pa.array([str(bound) for bound in kind.bounds]), isinstance(kind, DateTime)
-    try:
-        low, high = dates.seconds(texts, None).tolist() if is_date else map(float, kind.bounds)
-    except ValueError:
-        low = high = math.nan
+    cells = Cells.of(kind.bounds)
+    if isinstance(kind, DateTime):
+        what, (low, high) = 'dates such as "2020-12-31"', dates.seconds(cells.texts, None).tolist()
+    elif isinstance(kind, Time):
+        what, (low, high) = 'times such as "08:30"', dates.clock_seconds(cells.texts).tolist()
+    else:
+        what, (low, high) = "finite numbers", cells.numbers.tolist()
     if not -1e100 < low <= high < 1e100:
-        what = 'dates such as "2020-12-31"' if is_date else "finite numbers"
         raise InputError(f"The bounds of column {name!r} must be two {what}, the least first. Correct the schema.")
     return low, high

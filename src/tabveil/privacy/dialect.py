@@ -4,19 +4,22 @@ No format or setting gets through unless it is listed here.
 """
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
 
 import pandas as pd
 
 from tabveil.errors import InputError
-from tabveil.files import Data, Format, Source, open_source
+from tabveil.files import Data, Format, Hint, Source, open_source
 from tabveil.files.delimited import Delimited
 from tabveil.files.excel import Excel
 from tabveil.files.notation import Notation
 from tabveil.files.origins import Origin
 from tabveil.files.statistical import Statistical, Variable
 from tabveil.files.text_cells import CellStyle
+from tabveil.privacy.cells import Cells
+from tabveil.privacy.notation import decimal_marks, plain_numbers
 
 _LAYOUT = {"titles", "has_header", "headers", "spacers"}
 _TEXT = {"bom", "newline"}  # One accented letter decides the encoding, so the output is UTF-8.
@@ -29,7 +32,6 @@ _PUBLIC: dict[str, dict[str, bool | set[str]]] = {
     "zeek": {"text": _TEXT, "separator": True, "settings": True, "types": True, "is_closed": True},
 }
 _TYPED_BY_COLUMN = ("delimited", "excel", "zeek")
-_SIGNS = r"[$€£¥%]"
 
 
 def check_format(found: Format | None) -> None:
@@ -55,42 +57,46 @@ def as_written(data: Data, source: Source) -> Source:
         return source
     reading = origin.reading.model_copy(update={"text": tuple(source.frame.columns)})
     frame = open_source(replace(origin, reading=reading)).frame
-    mark = reading.decimal or _decimal_mark(source.format)
-    plain = {name: frame[name] if name in origin.reading.text else _plain(frame[name], mark) for name in frame.columns}
-    return replace(source, frame=pd.DataFrame(plain, copy=False))
+    typed = [name for name in frame.columns if name not in origin.reading.text]
+    delimiter = source.format.delimiter if isinstance(source.format, Delimited) else None
+    marks = dict.fromkeys(typed, reading.decimal) if reading.decimal else decimal_marks(frame[typed], delimiter)
+    plain = {name: plain_numbers(frame[name], marks[name]) if name in marks else frame[name] for name in frame.columns}
+    styles = {name: CellStyle(notation=Notation(decimal=mark)) for name, mark in marks.items()}
+    found = source.format.model_copy(update={"styles": styles} if isinstance(source.format, Delimited) else {})
+    return replace(source, frame=pd.DataFrame(plain, copy=False), format=found)
 
 
-def _decimal_mark(found: Format) -> str:
-    """Give the mark of most columns that have one. It is part of the dialect."""
-    styles = found.styles.values() if isinstance(found, Delimited) else ()
-    marks = [style.notation.decimal if style.notation else "." for style in styles if style.numbers.point]
-    return "," if 2 * marks.count(",") > len(marks) else "."
-
-
-def _plain(texts: pd.Series, mark: str) -> pd.Series:
-    """Write each number plainly.
-
-    >>> _plain(pd.Series(["1.234,5 €", "<0,3", "1.2.3", "0.125"]), ",").tolist()
-    ['1234.5', '<0.3', '1.2.3', '0.125']
-    """
-    gap = "[{}'’ \u00a0\u202f]".format("." if mark == "," else ",")
-    number = rf"[<>]?-?{_SIGNS}? ?-?(0|[1-9]\d*|[1-9]\d{{0,2}}({gap}\d{{3}})+)([{mark}]\d+)?([eE][+-]?\d+)? ?{_SIGNS}?"
-    plain = texts.str.replace(f"{gap}|{_SIGNS}", "", regex=True).str.replace(mark, ".")
-    return texts.mask(texts.str.fullmatch(number), plain)
-
-
-def public_format(found: Format | None, missing_texts: Mapping[str, str]) -> Format | None:
-    """Keep the header and the dialect, and add each column's bought spelling of an empty cell."""
+def public_format(
+    found: Format | None, missing_texts: Mapping[str, str], common: Mapping[str, Sequence[str]]
+) -> Format | None:
+    """Keep the header and the dialect. Add each column's bought word for a gap, and labels for its `common` values."""
     if found is None:
         return None
     public = type(found)(suffix=found.suffix, **found.model_dump(include=_PUBLIC[found.name]))
     if isinstance(found, Delimited):
-        notation = Notation(decimal=",") if _decimal_mark(found) == "," else None
-        styles = {name: CellStyle(missing=text, notation=notation) for name, text in missing_texts.items()}
+        commas = {name for name, style in found.styles.items() if style.notation and style.notation.decimal == ","}
+        styles = {
+            name: CellStyle(missing=text, notation=Notation(decimal=",") if name in commas else None)
+            for name, text in missing_texts.items()
+        }
         return public.model_copy(update={"styles": styles})
     if isinstance(found, Excel):
         return public.model_copy(update={"missing": {name: text for name, text in missing_texts.items() if text}})
     if isinstance(found, Statistical):
-        variables = {name: Variable(label=each.label) for name, each in found.variables.items()}
+        variables = {name: _public_variable(each, common.get(name, ())) for name, each in found.variables.items()}
         return public.model_copy(update={"variables": variables})
     return public
+
+
+def _public_variable(variable: Variable, common: Sequence[str]) -> Variable:
+    """The reader keeps a label if a few rows hold its value, and finds Stata's missing codes among the cells.
+
+    That is sure to have happened for a value that was bought as common, so only such values keep theirs.
+    """
+    labelled = Cells.of([value for value, _ in variable.values]).among(common) >= 0
+    missing = compress(variable.hint.missing, Cells.of(variable.hint.missing).among(common) >= 0)
+    return Variable(
+        label=variable.label,
+        values=tuple(compress(variable.values, labelled)),
+        hint=Hint(missing=tuple(sorted(missing, key=str)), missing_ranges=variable.hint.missing_ranges),
+    )

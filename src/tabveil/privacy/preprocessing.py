@@ -1,21 +1,25 @@
 """From real rows to a table that generators can only ask, with an encoding that was declared or paid for."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 
 from tabveil.columns import Encoding, Schema
+from tabveil.columns.kinds import Kind
 from tabveil.columns.kinds.identifier import Identifier
+from tabveil.columns.schema import MIN_COUNT
 from tabveil.errors import InputError, unknown
 from tabveil.files import Format, Source
+from tabveil.files.excel import Excel
+from tabveil.files.statistical import Statistical
 from tabveil.privacy.accounting import Account, epsilon_of
-from tabveil.privacy.buying import Bought, Buyer
+from tabveil.privacy.buying import Bought, Survey, buy
 from tabveil.privacy.declarations import declared_kinds
 from tabveil.privacy.dialect import check_format, public_format
 from tabveil.privacy.gate import Gate
 from tabveil.privacy.guarantee import Budget, Guarantee
-from tabveil.privacy.survey import Survey
+from tabveil.privacy.hosts import hide_hosts
 from tabveil.privacy.table import PrivateTable
 from tabveil.workers import Workers
 
@@ -59,7 +63,13 @@ class Prepared:
 
 @contextmanager
 def prepare(
-    source: Source, schema: Schema, target: str | None, budget: Budget, generator: str, workers: Workers
+    source: Source,
+    schema: Schema,
+    target: str | None,
+    budget: Budget,
+    generator: str,
+    workers: Workers,
+    ruled: Container[str] = (),
 ) -> Iterator[Prepared]:
     """Book the release in the ledger, and buy the encoding. The generator spends the rest within the block."""
     check_format(source.format)
@@ -85,11 +95,23 @@ def prepare(
         rows = gate.rows(rho)
         _check_rows(rows, gate.mechanisms.sigma(rho), budget)
         bought: dict[str, Bought] = {}
+        common: dict[str, list[str]] = {}
         for name in gate.columns:
             workers.progress("Encoding", len(bought), len(gate.columns))
-            buyer = Buyer(Survey(gate, name, rho), delta, schema.min_count, rows, name == target)
-            bought[name] = buyer.buy(Identifier() if name == budget.unit else declared.get(name))
-        encoding = Encoding(columns=tuple(each.encoded for each in bought.values()))
+            survey = Survey(gate, name, rho, delta, max(schema.min_count, MIN_COUNT), rows)
+            bought[name] = buy(
+                survey,
+                Identifier() if name == budget.unit else declared.get(name),
+                is_target=name == target,
+                is_ruled=name in ruled,
+                stores_dates=isinstance(source.format, Excel),
+            )
+            if isinstance(source.format, Statistical) and bought[name].encoded.codec.keeps_values:
+                common[name] = list(survey.common)
+        schema, encoding = hide_hosts(
+            _with_kinds(schema, {name: each.kind for name, each in bought.items()}),
+            Encoding(columns=tuple(each.encoded for each in bought.values())),
+        )
         modelled = [name for name in bought if encoding.positions[name]]
         table = PrivateTable(
             encoding.fields,
@@ -99,14 +121,20 @@ def prepare(
             gate.encoded([bought[name] for name in modelled]),
         )
         yield Prepared(
-            Schema({name: each.kind for name, each in bought.items()}, schema.min_count, rules=schema.rules),
+            schema,
             encoding,
-            public_format(source.format, {name: each.missing_text for name, each in bought.items()}),
+            public_format(source.format, {name: each.missing_text for name, each in bought.items()}, common),
             table,
             budget,
             tuple(declared),
             {name: each.threshold for name, each in bought.items() if each.threshold},
         )
+
+
+def _with_kinds(schema: Schema, kinds: dict[str, Kind]) -> Schema:
+    """Keep only what the user alone can have written."""
+    domains, key = schema.private_domains, schema.pseudonym_key
+    return Schema(kinds, schema.min_count, rules=schema.rules, private_domains=domains, pseudonym_key=key)
 
 
 def _check_rows(noisy_rows: float, sigma: float, budget: Budget) -> None:

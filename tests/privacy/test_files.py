@@ -1,0 +1,75 @@
+"""What a file keeps under a guarantee, at an epsilon so large that noise cannot decide the outcome."""
+
+import numpy as np
+import pandas as pd
+import pyreadstat
+import pytest
+
+import tabveil
+from tabveil import InputError
+
+RNG = np.random.default_rng(0)
+
+
+def synthesise(path, **options):
+    out = path.with_stem("out")
+    tabveil.sample(tabveil.fit(path, generator="mst", epsilon=30, jobs=1, **options), out=out, jobs=1)
+    return out
+
+
+def test_a_file_keeps_its_dialect_and_its_word_for_missing(tmp_path):
+    cells = [f"P{n};{x:.1f}".replace(".", ",") if n % 4 else f"P{n};NA" for n, x in enumerate(RNG.normal(9, 1, 1000))]
+    (tmp_path / "real.csv").write_bytes("\r\n".join(["name;dose", *cells, ""]).encode())
+    tabveil.sample(tabveil.fit(tmp_path / "real.csv", epsilon=30), out=tmp_path / "out.csv")
+    header, *lines = (tmp_path / "out.csv").read_bytes().decode().split("\r\n")[:-1]
+    assert header == "name;dose"
+    assert pd.Series(lines).str.fullmatch(r"syn-\d+;(NA|\d+,\d)").all()
+    assert tabveil.read(tmp_path / "out.csv")["dose"].mean() == pytest.approx(9, abs=0.3)
+
+
+def test_a_format_whose_columns_depend_on_the_rows_is_refused(tmp_path):
+    (tmp_path / "real.jsonl").write_text('{"a": 1}\n' * 500)
+    with pytest.raises(InputError, match="CSV or Parquet"):
+        tabveil.fit(tmp_path / "real.jsonl", epsilon=1)
+
+
+def test_one_cell_does_not_settle_a_doubtful_decimal_mark(tmp_path):
+    (tmp_path / "real.csv").write_text("\n".join(["a;b", *(f"1,{n:03d};7" for n in range(500)), "1,500;0,5"]))
+    with pytest.raises(InputError, match="--read decimal"):
+        tabveil.fit(tmp_path / "real.csv", epsilon=1)
+
+
+def test_a_workbook_keeps_its_dates(tmp_path):
+    pd.DataFrame({"seen": pd.date_range("2020-01-01", periods=600)}).to_excel(tmp_path / "real.xlsx", index=False)
+    assert tabveil.read(synthesise(tmp_path / "real.xlsx"))["seen"].dt.year.median() == 2020
+
+
+def test_common_values_keep_their_labels(tmp_path):
+    options = {
+        "column_labels": ["Smoking"],
+        "variable_value_labels": {"x": {1: "Yes", 2: "No", 3: "Ask Ms Rare", 9: "Refused"}},
+        "missing_ranges": {"x": [9]},
+    }
+    pyreadstat.write_sav(pd.DataFrame({"x": [1, 2, 9] * 200 + [3]}), tmp_path / "real.sav", **options)
+    about = pyreadstat.read_sav(synthesise(tmp_path / "real.sav"), user_missing=True)[1]
+    assert about.column_labels == ["Smoking"]
+    assert about.variable_value_labels == {"x": {1: "Yes", 2: "No", 9: "Refused"}}
+    assert about.missing_ranges == {"x": [{"lo": 9, "hi": 9}]}
+
+
+def test_a_zeek_log_with_its_inferred_schema(tmp_path):
+    header = [
+        "#separator \\x09",
+        "#open\t2021-03-04-05-06-07",
+        "#fields\tts\tuid\tid.orig_h",
+        "#types\ttime\tstring\taddr",
+    ]
+    times = 1_600_000_000 + 86_400 * RNG.random(1000)
+    rows = [f"{time:.6f}\tC{number}x\t192.168.1.{number % 2 + 1}" for number, time in enumerate(times)]
+    (tmp_path / "conn.log").write_text("\n".join([*header, *rows, ""]))
+    tabveil.infer_schema(tmp_path / "conn.log", out=tmp_path / "schema.toml")
+    out = synthesise(tmp_path / "conn.log", schema=tmp_path / "schema.toml")
+    synthetic = tabveil.read(out)
+    assert synthetic["ts"].median() == pytest.approx(np.median(times), abs=20_000)
+    assert synthetic["id.orig_h"].str.fullmatch(r"192\.168\.\d+\.\d+").all()
+    assert not any(real in out.read_text() for real in ("2021-03-04", "192.168.1."))
