@@ -152,7 +152,7 @@ def test_names_that_controls_share_too_fail_only_if_declared(schema, verdict):
     ("holdout", "cause"),
     [
         (None, "--holdout"),
-        (HOLDOUT[:100], "100 controls"),
+        (HOLDOUT[:100], "500 controls, and this one has 100"),
         (pd.concat([NAMED[:300], HOLDOUT[300:]]), "in the real table too"),
         (HOLDOUT.assign(height=HOLDOUT.height + 25), "differs from the real rows"),
     ],
@@ -161,8 +161,8 @@ def test_names_that_controls_share_too_fail_only_if_declared(schema, verdict):
 def test_unfit_controls_never_pass(holdout, cause):
     report = tabveil.evaluate(NAMED, FRESH, holdout=holdout)
     assert report.verdict == "review"
-    assert "Insufficient evidence" in report.reasons[-1]
-    assert cause in report.reasons[-1]
+    assert "Insufficient evidence" in report.reasons[0]
+    assert cause in report.reasons[0]
 
 
 @pytest.mark.parametrize(
@@ -195,8 +195,24 @@ def test_leaks_too_small_to_test_are_still_listed():
     assert texts.endswith("'job'.")
 
 
+def test_visits_of_one_person_on_both_sides_are_no_pass():
+    visits = pd.concat([NAMED.assign(weight=NAMED.weight + gain) for gain in range(3)]).sample(frac=1, random_state=0)
+    verdict, reasons = decide(attack(NOISY, visits[:3000], visits[3000:]))
+    assert verdict == "review"
+    assert "share their 'patient' with a member" in reasons[0]
+
+
+def test_a_shared_first_name_or_placeholder_links_nobody():
+    names = ["Anna", "Bo", "Cleo", "Dan", "Eve", "Finn", "Gus", "Hal", "Ida", "Jo", "Kit", "Lou"]
+    real, holdout = (
+        frame.assign(first_name=np.resize(names, len(frame)), patient=frame.patient.mask(frame.smoker, "0"))
+        for frame in (NAMED, HOLDOUT)
+    )
+    assert not attack(FRESH, real, holdout).blind_spots
+
+
 def test_few_members_are_insufficient_evidence_too():
-    assert "100 members" in decide(attack(FRESH, NAMED[:100]))[1][0]
+    assert "500 members" in decide(attack(FRESH, NAMED[:100]))[1][0]
 
 
 def test_fresh_rows_seldom_raise_an_alarm():

@@ -74,6 +74,8 @@ def _is_text(part: pd.Series) -> bool:
 
 def _with_one_kind_of_gap(parts: Sequence[pd.Series]) -> list[pd.Series]:
     """Empty the cells with a word for missing, such as `-` or `NA`, that one reader kept and another took for a gap."""
+    if not any(part.hasnans for part in parts):
+        return list(parts)
     words = [set(part[part.str.lower().isin(MISSING_WORDS)].unique()) if _is_text(part) else set() for part in parts]
     dropped = [
         word for part, own in zip(parts, words, strict=True) if part.hasnans for word in set().union(*words) - own

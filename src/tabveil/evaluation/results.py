@@ -223,6 +223,8 @@ class Privacy(Frozen):
     """Findings that fail a release without any statistics."""
     doubts: tuple[str, ...]
     """Findings that call for review without any statistics."""
+    blind_spots: tuple[str, ...]
+    """Why these controls cannot show all leakage. They forbid a pass."""
     extremes: tuple[str, ...]
     """The columns whose least or greatest synthetic value is a rare real extreme."""
 

@@ -16,16 +16,17 @@ def decide(privacy: Privacy, fault: str | None = None) -> tuple[Verdict, tuple[s
     )
     if privacy.breaches or (failed and not fault):
         return "fail", (*privacy.breaches, *([] if fault else failed))
-    lacking = [fault] if fault else []
+    lacking = list(privacy.blind_spots)
     if not privacy.controls:
         lacking.append("the attacks and the learners need real rows that the generator never saw (--holdout).")
-    elif privacy.controls < WANTED_CONTROLS:
-        lacking.append(f"there are {privacy.controls} controls, and an audit needs {WANTED_CONTROLS}.")
-    elif privacy.members < WANTED_CONTROLS:
-        lacking.append(f"there are {privacy.members} members, and an audit needs {WANTED_CONTROLS}.")
+    elif min(privacy.members, privacy.controls) < WANTED_CONTROLS:
+        count, group = min((privacy.controls, "controls"), (privacy.members, "members"))
+        lacking.append(f"an audit needs {WANTED_CONTROLS} {group}, and this one has {count}.")
     elif skipped := [attack for attack in privacy.attacks if attack.outcome == "not run"]:
         lacking.append(f"“{skipped[0].title}” did not run. {skipped[0].reason}")
-    doubts = (*failed, *reviewed, *privacy.doubts, *(f"Insufficient evidence: {each}" for each in lacking))
+    # A fault comes first, since it may be the cause of the alarms.
+    first, last = ([f"Insufficient evidence: {each}" for each in own if each] for own in ([fault], lacking))
+    doubts = (*first, *failed, *reviewed, *privacy.doubts, *last)
     return ("review", doubts) if doubts else ("pass", (PASSED,))
 
 

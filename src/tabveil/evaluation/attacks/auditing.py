@@ -22,7 +22,7 @@ from tabveil.evaluation.attacks.neighbours import survey
 from tabveil.evaluation.attacks.pool import LEAST_UNITS, Pool
 from tabveil.evaluation.attacks.shadow import shadow_scores
 from tabveil.evaluation.attacks.singling import singling_out
-from tabveil.evaluation.attacks.unflagged import copies_of_anyone, near_copies_of_controls
+from tabveil.evaluation.attacks.unflagged import copies_of_anyone, near_copies_of_controls, shared_keys
 from tabveil.evaluation.holdout import repeats
 from tabveil.evaluation.plan import Plan
 from tabveil.evaluation.results import Attack, Measure, Privacy
@@ -68,6 +68,7 @@ def audit(rows: Rows, plan: Plan, seed: int, workers: Workers, *, vet_controls: 
         measures=tuple(measures),
         breaches=tuple(breaches),
         doubts=tuple(doubts),
+        blind_spots=tuple(shared_keys(rows)),
         extremes=tuple(shared_extremes(real, synthetic)),
     )
 

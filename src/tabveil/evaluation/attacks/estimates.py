@@ -39,7 +39,7 @@ def excess_risk(member_hits: float, members: int, control_hits: float, controls:
 
     def ratio_at(z: float) -> float:
         low, high = 1e-9, 1e9
-        for _ in range(60):
+        for _ in range(45):
             middle = sqrt(low * high)
             low, high = (middle, high) if z_score(middle) > z else (low, middle)
         return low

@@ -9,6 +9,7 @@ from tabveil.columns import Table
 from tabveil.evaluation.findings import listed
 from tabveil.evaluation.levels import row_keys
 from tabveil.evaluation.results import Measure, Privacy, Result
+from tabveil.evaluation.rows import Rows
 
 _LEVEL = 0.001
 _LEAST_UNIQUE = 0.1
@@ -16,6 +17,9 @@ _LEAST_UNIQUE = 0.1
 _FACTOR, _FLOOR = 3, 0.002
 """A generator that does not copy may still meet unique rows this much more often than fresh real rows do."""
 _MARGIN = 0.05
+_KEY = r"[\d@]"
+"""Names, which different people share, have neither."""
+_PLACEHOLDER, _LEAST_SHARED = 0.1, 0.1
 _CAUSE = "The attacks miss this if the tool saw the holdout too, so set that aside first."
 
 
@@ -42,6 +46,22 @@ def near_copies_of_controls(measures: Iterable[Measure], members: int, synthetic
     share = next((each.baseline for each in measures if each.name == "much_nearer"), None) or 0
     if share > synthetic_rows / (synthetic_rows + members) + _MARGIN:
         yield f"{share:.0%} of the controls have a synthetic row far nearer than any real row. {_CAUSE}"
+
+
+def shared_keys(rows: Rows) -> Iterator[str]:
+    """Say so if a key links many controls to members. A person on both sides hides every leak about that person."""
+    if rows.controls is None or rows.unit:
+        return
+    for name, kind in rows.schema.columns.items():
+        if not kind.codec.keeps_values:
+            ours, theirs = (part.frame[name].dropna().astype("str") for part in (rows.real, rows.controls))
+            shares = ours.value_counts(normalize=True)
+            keys = shares.index[(shares < _PLACEHOLDER) & shares.index.str.contains(_KEY)]
+            if (share := theirs.isin(keys).sum() / rows.controls.table.rows) >= _LEAST_SHARED:
+                yield (
+                    f"{share:.0%} of the controls share their {name!r} with a member, which hides leakage. "
+                    "If it names a person or a host, split by it and pass it as --unit. If not, drop it."
+                )
 
 
 def small_leaks(privacy: Privacy) -> Iterator[str]:
