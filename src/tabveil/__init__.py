@@ -11,25 +11,30 @@ from tabveil.errors import DependencyError, InputError, OutputError, TabveilErro
 if TYPE_CHECKING:
     from tabveil.cohorting import Cohort, cohort, example_biobank
     from tabveil.columns import Schema
+    from tabveil.comparing import Comparison, compare
     from tabveil.exploring import Overview, overview
     from tabveil.files import read
     from tabveil.model import Model, fit, infer_schema, load, sample
     from tabveil.perturbing import Perturbed, perturb
     from tabveil.release import Release, demo, run
     from tabveil.report import Report, evaluate
+    from tabveil.tuning import Tuning, tune
 
 __version__ = "0.1.0"
 
 # Loaded on first use, so that `tabveil --help` imports no numerical library.
 _HOMES = {
     "Cohort": "cohorting",
+    "Comparison": "comparing",
     "Model": "model",
     "Overview": "exploring",
     "Perturbed": "perturbing",
     "Release": "release",
     "Report": "report",
     "Schema": "columns",
+    "Tuning": "tuning",
     "cohort": "cohorting",
+    "compare": "comparing",
     "demo": "release",
     "evaluate": "report",
     "example_biobank": "cohorting",
@@ -41,10 +46,12 @@ _HOMES = {
     "read": "files",
     "run": "release",
     "sample": "model",
+    "tune": "tuning",
 }
 
 __all__ = [
     "Cohort",
+    "Comparison",
     "DependencyError",
     "InputError",
     "Model",
@@ -55,7 +62,9 @@ __all__ = [
     "Report",
     "Schema",
     "TabveilError",
+    "Tuning",
     "cohort",
+    "compare",
     "demo",
     "evaluate",
     "example_biobank",
@@ -67,6 +76,7 @@ __all__ = [
     "read",
     "run",
     "sample",
+    "tune",
 ]
 
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import pandas as pd
 
@@ -29,9 +29,10 @@ from tabveil.model import (
     fit_source,
     typical_rows,
 )
+from tabveil.model.settings import Settings, SettingsLike, rows_digest, settings_paths
+from tabveil.model.subsample import TRAIN_ROWS
 from tabveil.pages import share_note
 from tabveil.perturbing import safeguard
-from tabveil.privacy import Budget
 from tabveil.privacy.perturbation import Perturbation
 from tabveil.report import Report
 from tabveil.workers import Progress, open_workers
@@ -68,7 +69,7 @@ def run(
     out: str | os.PathLike[str] | None = None,
     *,
     generator: str | None = None,
-    settings: Mapping[str, Any] | None = None,
+    settings: SettingsLike = None,
     schema: SchemaLike = None,
     target: str | int | None = None,
     unit: str | int | None = None,
@@ -101,8 +102,18 @@ def run(
     The table goes into `out`/share if its verdict is at least `require`, and else into `out`/private. With
     `epsilon` it has a formal guarantee and always goes into share/, since choosing by the verdict would void that.
     """
-    budget = Budget.of(epsilon, delta, unit, rows_per_unit, ledger, total_epsilon, total_delta, train_rows)
-    method = choose(check_formal(generator, bool(budget)), settings, device, bool(budget))
+    chosen = Settings.of(
+        settings,
+        generator=generator,
+        target=target,
+        unit=unit,
+        epsilon=epsilon,
+        delta=delta,
+        rows_per_unit=rows_per_unit,
+    )
+    target, unit = chosen.target, chosen.unit
+    budget = chosen.budget(ledger, total_epsilon, total_delta, train_rows)
+    method = choose(check_formal(chosen.generator, bool(budget)), chosen.settings, device, bool(budget))
     declared = as_schema(schema)
     noise = Perturbation.of(perturb, noise_epsilon, budget)
     folder = None if out is None else Path(out).expanduser()
@@ -119,9 +130,11 @@ def run(
     most = check_train_rows(train_rows)
     with open_workers(jobs, progress, cluster) as workers:
         with workers.step("Reading"):
-            source = open_large(data, None if budget else most, (target, unit), digests=unit is None)
+            # Controls follow from a file's outline if it is outlined, so a tuned one must be opened as tuning did.
+            outlined_above = None if budget else most if chosen.salt is None else TRAIN_ROWS
+            source = open_large(data, outlined_above, (target, unit), digests=unit is None)
         if folder:
-            check_folder(folder, _ENTRIES, [*source.paths, *schema_paths(schema)], overwrite)
+            check_folder(folder, _ENTRIES, [*source.paths, *schema_paths(schema), *settings_paths(settings)], overwrite)
         check_size(source, 0 if budget else MIN_ROWS)  # Under a guarantee, the noisy count decides.
         count = check_rows(rows) if rows is not None else None if budget else len(source.frame)
         target, unit = source.column(target), source.column(unit)
@@ -129,10 +142,14 @@ def run(
 
         if budget:
             plan = Plan.of(source, *wishes)
-            fit = PrivateFit.of(data, source, method, declared, target, budget, seed, workers, with_controls=True)
+            fit = PrivateFit.of(
+                data, source, method, declared, target, budget, seed, workers, with_controls=True, salt=chosen.salt
+            )
             model, members, controls, stand_in = fit.model, fit.members, fit.controls, fit.stand_in
+            set_aside = controls.frame
         else:
-            is_control = choose_controls(source.frame, unit, seed)
+            is_control = choose_controls(source.frame, unit, seed if chosen.salt is None else chosen.salt)
+            set_aside = source.frame[is_control]
             members, controls = bounded(source, is_control, most, declared, target, seed)
             plan = Plan.of(members, *wishes)  # Of a large file, `source` is only an outline.
             model, stand_in = fit_source(members, method, declared, target, unit, seed, workers), None
@@ -146,6 +163,7 @@ def run(
         making = Making(
             generator=method.name, summary=method.summary, settings=model.settings, withheld=model._description.withheld
         )
+        tuned = (chosen.tuning.statement(budget.epsilon, budget.delta),) if chosen.tuning and budget else ()
         is_simulated = isinstance(data, pd.DataFrame) and data.attrs.get(_SIMULATED, False)
         report = Report(
             evaluation,
@@ -157,7 +175,8 @@ def run(
                 making=making,
                 safeguards=safeguards,
                 is_simulated=is_simulated,
-                notes=() if budget else tuple(model.notes),
+                notes=tuned if budget else tuple(model.notes),
+                warnings=chosen.tuning.doubts(rows_digest(set_aside)) if chosen.tuning else (),
             ),
         )
         held_back = not budget and report.verdict not in _ACCEPTED[require]

@@ -10,7 +10,7 @@ from typing import Annotated, NoReturn
 import typer
 
 import tabveil
-from tabveil.cli import cohorting, evaluating, modelling, perturbing, releasing
+from tabveil.cli import cohorting, evaluating, modelling, perturbing, releasing, searching
 from tabveil.cli.terminal import complain
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -22,6 +22,8 @@ for command in (
     modelling.sample,
     evaluating.evaluate,
     perturbing.perturb,
+    searching.tune,
+    searching.compare,
     cohorting.cohort,
     cohorting.overview,
 ):

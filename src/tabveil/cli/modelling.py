@@ -45,6 +45,7 @@ def fit(
     read: options.Read = None,
     generator: options.Generator = None,
     set_: options.Set = None,
+    settings: options.Settings = None,
     train_rows: options.TrainRows = None,
     epsilon: perturbing.Epsilon = None,
     delta: perturbing.Delta = None,
@@ -63,7 +64,7 @@ def fit(
         model = tabveil.fit(
             options.origin(data, sheet, table, query, read),
             generator=generator,
-            settings=options.pairs("--set", set_),
+            settings=[*filter(None, [settings]), options.pairs("--set", set_)],
             schema=schema,
             target=target,
             unit=unit,

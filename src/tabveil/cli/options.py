@@ -31,6 +31,7 @@ Generator = Annotated[
     str | None, Option(metavar="NAME", help="The generator.", show_default="boosted, or with --epsilon aim")
 ]
 Set = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="A generator setting. May be repeated.")]
+Settings = Annotated[Path | None, Option(metavar="FILE", help="A settings.toml from `tune`. Options override it.")]
 Rows = Annotated[int | None, Option(metavar="N", help="The rows to make.", show_default="as many as the real table")]
 TrainRows = Annotated[int | None, Option(metavar="N", help="The most real rows to fit on.", show_default="500,000")]
 Seed = Annotated[int, Option(metavar="N", help="One seed gives one output.")]

@@ -10,26 +10,26 @@ import tabveil
 from tabveil.cli import options
 from tabveil.cli.terminal import progress_bar, say
 
-_MECHANISMS = "laplace, exponential, piecewise, updp or dp-quantiles"
+MECHANISMS = "laplace, exponential, piecewise, updp or dp-quantiles"
 _STRENGTH = "The strength of that noise: smaller is noisier. It is not a guarantee."
 
-_formal = partial(Option, rich_help_panel="Differential privacy")
-Epsilon = Annotated[float | None, _formal(metavar="E", help="Give a formal guarantee. Smaller is more private.")]
-Delta = Annotated[float | None, _formal(metavar="D", help="The guarantee's delta.", show_default="1e-6")]
-RowsPerUnit = Annotated[int | None, _formal(metavar="N", help="The most rows used of each --unit.", show_default="1")]
-Ledger = Annotated[Path | None, _formal(metavar="FILE", help="The file that adds up this data set's releases.")]
-TotalEpsilon = Annotated[float | None, _formal(metavar="E", help="Start the ledger, with this total.")]
-TotalDelta = Annotated[float | None, _formal(metavar="D", help="A new ledger's total delta.", show_default="1e-5")]
+formal = partial(Option, rich_help_panel="Differential privacy")
+Epsilon = Annotated[float | None, formal(metavar="E", help="Give a formal guarantee. Smaller is more private.")]
+Delta = Annotated[float | None, formal(metavar="D", help="The guarantee's delta.", show_default="1e-6")]
+RowsPerUnit = Annotated[int | None, formal(metavar="N", help="The most rows used of each --unit.", show_default="1")]
+Ledger = Annotated[Path | None, formal(metavar="FILE", help="The file that adds up this data set's releases.")]
+TotalEpsilon = Annotated[float | None, formal(metavar="E", help="Start the ledger, with this total.")]
+TotalDelta = Annotated[float | None, formal(metavar="D", help="A new ledger's total delta.", show_default="1e-5")]
 
 _noise = partial(Option, rich_help_panel="Noise without a guarantee")
-Perturb = Annotated[str | None, _noise(metavar="NAME", help=f"Add noise to the finished rows: {_MECHANISMS}.")]
+Perturb = Annotated[str | None, _noise(metavar="NAME", help=f"Add noise to the finished rows: {MECHANISMS}.")]
 NoiseEpsilon = Annotated[float | None, _noise(metavar="E", help=_STRENGTH, show_default="1")]
 
 
 def perturb(
     synthetic: Annotated[Path, Argument(metavar="SYNTHETIC", help="A synthetic table.", show_default=False)],
     out: Annotated[Path, Option(metavar="FILE", help="The table to write. Its name sets its format.")],
-    mechanism: Annotated[str, Option(metavar="NAME", help=f"The noise: {_MECHANISMS}.")],
+    mechanism: Annotated[str, Option(metavar="NAME", help=f"The noise: {MECHANISMS}.")],
     noise_epsilon: Annotated[float, Option(metavar="E", help=_STRENGTH)] = 1.0,
     reference: Annotated[Path | None, Option(metavar="REAL", help="The real table, for the last two.")] = None,
     report: Annotated[Path | None, Option(metavar="DIR", help="Compare with the reference, before and after.")] = None,

@@ -1,10 +1,8 @@
 """From a real table to a `Model`."""
 
 import os
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from tabveil.columns import Encoding, Schema, SchemaLike, as_schema, schema_paths
 from tabveil.errors import InputError, OutputError
@@ -14,8 +12,8 @@ from tabveil.generators import Generator, check_formal, choose
 from tabveil.model.basis import Basis
 from tabveil.model.model import Description, Model
 from tabveil.model.private import PrivateFit
+from tabveil.model.settings import Settings, SettingsLike, settings_paths
 from tabveil.model.subsample import TRAIN_ROWS, bounded, check_train_rows
-from tabveil.privacy import Budget
 from tabveil.seeds import stream
 from tabveil.workers import Progress, Workers, open_workers
 
@@ -60,7 +58,7 @@ def fit(
     data: Data,
     *,
     generator: str | None = None,
-    settings: Mapping[str, Any] | None = None,
+    settings: SettingsLike = None,
     schema: SchemaLike = None,
     target: str | int | None = None,
     unit: str | int | None = None,
@@ -79,15 +77,25 @@ def fit(
     progress: Progress | None = None,
 ) -> Model:
     """Fit a generator to at most `train_rows` rows, and save it to any `out`. Nothing is audited: `run` does that."""
-    budget = Budget.of(epsilon, delta, unit, rows_per_unit, ledger, total_epsilon, total_delta, train_rows)
-    method = choose(check_formal(generator, bool(budget)), settings, device, bool(budget))
+    chosen = Settings.of(
+        settings,
+        generator=generator,
+        target=target,
+        unit=unit,
+        epsilon=epsilon,
+        delta=delta,
+        rows_per_unit=rows_per_unit,
+    )
+    target, unit = chosen.target, chosen.unit
+    budget = chosen.budget(ledger, total_epsilon, total_delta, train_rows)
+    method = choose(check_formal(chosen.generator, bool(budget)), chosen.settings, device, bool(budget))
     declared = as_schema(schema)
     most = check_train_rows(train_rows)
     with open_workers(jobs, progress, cluster) as workers:
         with workers.step("Reading"):
             source = open_large(data, None if budget else most, (target,))
         if out is not None:
-            check_file(Path(out).expanduser(), [*source.paths, *schema_paths(schema)])
+            check_file(Path(out).expanduser(), [*source.paths, *schema_paths(schema), *settings_paths(settings)])
         check_size(source, 0 if budget else MIN_ROWS)  # Under a guarantee, the noisy count decides.
         if budget:
             budget.check_outputs(*([] if out is None else [Path(out).expanduser()]))

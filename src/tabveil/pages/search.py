@@ -1,0 +1,115 @@
+"""The pages of `tune` and `compare`, and their summaries for the terminal."""
+
+from math import isfinite
+
+from tabveil.pages.plots import Dot, Plot
+from tabveil.pages.rendering import render
+from tabveil.search.friedman import LEVEL
+from tabveil.search.history import History, spelled
+from tabveil.search.standings import Standings
+
+_FIGURES = {
+    "detection": "Detection AUC ↓",
+    "tstr": "Train on synthetic ↑",
+    "membership": "Membership AUC ↓",
+    "sdv": "SDV fidelity ↑",
+    "kst": "KST ↑",
+    "jsd": "JSD ↓",
+    "wasserstein": "Wasserstein ↓",
+    "disclosure_protection": "Disclosure protection ↑",
+    "inference": "Attribute inference ↓",
+    "shadow": "Shadow attack AUC ↓",
+}
+_HEADLINES = ("detection", "tstr", "membership")
+
+
+def tuning_page(history: History, framed: bool = False) -> str:
+    outcomes = [trial.outcome for trial in history.trials]
+
+    def dots(x: str | None, y: str | None) -> list[Dot]:
+        return [
+            Dot(
+                outcome.value(x) if x else place + 1,
+                outcome.value(y) if y else _objective(history, place),
+                place + 1,
+                history.trials[place].point.generator,
+                "best" if place == history.best else "default" if place < history.defaults else "",
+            )
+            for place, outcome in enumerate(outcomes)
+        ]
+
+    pairs = [("detection", "tstr"), ("membership", "tstr"), ("membership", "detection"), ("epsilon", "detection")]
+    titles = _FIGURES | {"epsilon": "ε ↓"}
+    plots = [Plot.of("", titles[x], titles[y], dots(x, y)) for x, y in pairs]
+    page = render(
+        "search/tuning.html",
+        history=history,
+        best=history.trials[history.best],
+        course=Plot.of("", "Trial", "Objective ↓", dots(None, None), least_step=1),
+        plots=list(filter(None, plots)),
+        figures={name: _FIGURES[name] for name in _HEADLINES if any(each.value(name) is not None for each in outcomes)},
+        objectives=[_objective(history, place) for place in range(len(outcomes))],
+        spelled=spelled,
+    )
+    return render("frame.html", page=page) if framed else page
+
+
+def _objective(history: History, place: int) -> float | None:
+    value = float(history.objectives[place])
+    return value if isfinite(2 * value) else None  # The raw aggregates give the largest float for a missing score.
+
+
+def tuning_summary(history: History) -> str:
+    best = history.trials[history.best]
+    default = next(trial for trial in history.trials if trial.point.generator == best.point.generator)
+    lines = [f"Best of {len(history.trials)} trials: trial {history.best + 1}, {best.point.generator}"]
+    lines.append("its defaults" if history.best < history.defaults else spelled(best.point))
+    for name in _HEADLINES:
+        if (value := best.outcome.value(name)) is not None:
+            before = None if default is best else default.outcome.value(name)
+            lines.append(f"{_FIGURES[name][:-2]}: {value:.3f}" + (f" ({before:.3f} untuned)" if before else ""))
+    return "\n  ".join(lines)
+
+
+def comparison_page(standings: Standings, framed: bool = False) -> str:
+    plots, figures = [], {}
+    for table in standings.tables:
+        means = {name: [standings.mean(table, method, name) for method in standings.order] for name in _FIGURES}
+        figures[table] = {_FIGURES[name]: own for name, own in means.items() if any(each is not None for each in own)}
+        useful = "tstr" if _FIGURES["tstr"] in figures[table] else "sdv"
+        dots = [
+            Dot(means["membership"][place], means[useful][place], place + 1, standings.methods[method])
+            for place, method in enumerate(standings.order)
+        ]
+        plots.append(Plot.of(table, _FIGURES["membership"], _FIGURES[useful], dots))
+    page = render(
+        "search/comparison.html",
+        standings=standings,
+        conclusion=_conclusion(standings),
+        plots=list(filter(None, plots)),
+        figures=figures,
+    )
+    return render("frame.html", page=page) if framed else page
+
+
+def _conclusion(standings: Standings) -> str:
+    test, (first, *others) = standings.test, standings.order
+    blocks = f"{standings.blocks} {'tables' if len(standings.tables) > 1 else 'seeds of one table'}"
+    name = "Wilcoxon’s test" if len(others) == 1 else "Friedman’s test"
+    if standings.blocks == 1:
+        return "One run allows no test. Add tables, or --repeats."
+    if test.p > LEVEL:
+        return f"{name} over {blocks} does not show that the methods differ (p = {test.p:.2g})."
+    beaten = sum(test.sign(first, other).startswith("+") for other in others)
+    return (
+        f"{name} over {blocks} shows that the methods differ (p = {test.p:.2g}). "
+        f"At p ≤ {LEVEL}, the first is better than {beaten} of the other {len(others)}."
+    )
+
+
+def comparison_summary(standings: Standings) -> str:
+    lines = [f"Mean rank of {len(standings.methods)} methods; 1 is best"]
+    for method in standings.order:
+        failed = f" (failed in {count} of {len(standings.runs)} runs)" if (count := standings.failures(method)) else ""
+        lines.append(f"{standings.test.mean_ranks[method]:6.2f}  {standings.methods[method]}{failed}")
+    return "\n".join([*lines, _conclusion(standings)])

@@ -1,0 +1,47 @@
+"""What a trial gives, as plain data."""
+
+import traceback
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal, Self, get_args
+
+from tabveil.errors import TabveilError
+from tabveil.stored import Frozen
+
+Group = Literal["fidelity", "utility", "privacy"]
+GROUPS: tuple[Group, ...] = get_args(Group)
+
+
+class Score(Frozen):
+    name: str
+    value: float
+    group: Group | None = None
+    """None for a figure that is shown, and not ranked."""
+    better: Literal["lower", "higher"] = "lower"
+
+
+class Outcome(Frozen):
+    scores: tuple[Score, ...] = ()
+    """One that could not be taken is absent."""
+    leaks: bool = False
+    """The audit's verdict was a fail."""
+    error: str | None = None
+    """Why the trial gave no scores. It quotes no cell."""
+
+    @classmethod
+    def failure(cls, error: Exception) -> Self:
+        if isinstance(error, TabveilError):
+            return cls(error=str(error))
+        if isinstance(error, MemoryError):
+            return cls(error="It ran out of memory.")
+        place = traceback.extract_tb(error.__traceback__)[-1]  # A library's own message may quote a cell.
+        return cls(error=f"It met an unexpected {type(error).__name__} at {Path(place.filename).name}:{place.lineno}.")
+
+    def value(self, name: str) -> float | None:
+        return next((score.value for score in self.scores if score.name == name), None)
+
+
+def failures(outcomes: Sequence[Outcome]) -> list[str]:
+    """Warn of the trials that failed, if any did."""
+    errors = [outcome.error for outcome in outcomes if outcome.error]
+    return [f"{len(errors)} of {len(outcomes)} trials failed. The first says: {errors[0]}"] if errors else []
