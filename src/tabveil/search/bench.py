@@ -30,6 +30,7 @@ from tabveil.search.splitting import cells_digest
 from tabveil.seeds import stream
 from tabveil.workers import Workers, open_workers
 
+_FLAGGED = ("review", "fail")
 _RANKED_FIDELITY = {"detection", "pairs", "pearson", "cramer", "ratio", "missing_rates", "rules"} | {
     *("ks", "kl_numbers", "dwp_numbers", "chi_square", "kl_categories", "dwp_categories")
 }
@@ -100,7 +101,8 @@ class Bench:
         with open_workers(1) as workers, warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="sklearn")
             model = self._fit(candidate, workers)
-            drawn = open_source(model._sample(Request(len(self.real)), self.seed, workers)).frame
+            request = Request(max(len(self.real), len(self.held_out)))
+            drawn = open_source(model._sample(request, self.seed, workers)).frame
             schema = replace(self.schema, pseudonym_key=model.schema.pseudonym_key)
             for noise in noises:
                 try:
@@ -160,14 +162,14 @@ def _taken(measures: Sequence[Measure], ranked: set[str], group: Group) -> Itera
 
 
 def _privacy(privacy: Privacy) -> Iterator[Score]:
-    """Rank by the leakage that an attack proves. Ranks of its estimates would mostly be ranks of noise."""
+    """Rank by the leakage that the audit flags. Ranks of all estimates would mostly be ranks of noise."""
     yield Score(name="breaches", value=len(privacy.breaches), group="privacy")
     yield from _taken(privacy.measures, set(), "privacy")
     attacks = {attack.name: attack for attack in privacy.attacks}
     for name, attack in attacks.items():
-        proven = max(0.0, attack.estimate.low - attack.neutral) if attack.estimate else 0.0
+        leakage = attack.estimate.value - attack.neutral if attack.estimate and attack.outcome in _FLAGGED else 0
         if attack.result:
-            yield Score(name=f"leakage {name}", value=proven, group="privacy")
+            yield Score(name=f"leakage {name}", value=leakage, group="privacy")
     aucs = {name: found.value for name in ("distance", "density", "shadow") if (found := attacks[name].estimate)}
     if aucs:
         yield Score(name="membership", value=max(aucs.values()))

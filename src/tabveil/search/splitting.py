@@ -20,7 +20,8 @@ from tabveil.seeds import stream
 from tabveil.stored import Mask
 
 HELD_OUT_SHARE = 0.25
-MOST_HELD_OUT = 10_000
+LEAST_HELD_OUT, MOST_HELD_OUT = 2_000, 10_000
+"""As many rows are scored on as may be trained on, within these limits and if the share has them."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,8 @@ class Opened:
         parts = np.searchsorted(edges, places, side="right")
         chosen = np.full(len(is_control), -1)
         for part in range(held_out + 1):
-            own = rng.permutation(rows[parts == part])[: most if part == held_out else min(most, MOST_HELD_OUT)]
+            size = most if part == held_out else min(max(most, LEAST_HELD_OUT), MOST_HELD_OUT)
+            own = rng.permutation(rows[parts == part])[:size]
             if len(own) < MIN_ROWS:
                 few = f"rows, or too few values of {self.unit!r}," if self.unit else "rows"
                 raise InputError(
