@@ -4,9 +4,11 @@ import argparse
 import math
 import resource
 import sys
+from functools import cache
 from pathlib import Path
 from statistics import median
 
+import numpy as np
 from harness import TABVEIL, WORK, Kit, measure, print_table
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
@@ -17,28 +19,37 @@ COLOURS = {"aim": "#1f66b3", "mst": "#c2570c"}
 Result = dict[str, float]
 
 
+split = cache(Kit.split)
+
+
 def cpu_seconds() -> float:
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
 
+def score(kit: Kit, train: Path, holdout: Path, synthetic: Path, target: str) -> Result:
+    """Give the scorer's figures of fidelity and utility. Its attacks would take longer than the fit."""
+    tool = kit.tool("score")
+    frames = [tool.read(path) for path in (train, holdout, synthetic)]
+    (real, held, fake), numeric = tool.to_matrices(frames)
+    return {
+        "tstr": tool.learn(fake, held, numeric, list(frames[0]).index(target)),
+        "shape": tool.shape(real, fake, numeric),
+        "trend": tool.trend(real, fake, numeric, np.random.default_rng(0)),
+    }
+
+
 def run(kit: Kit, table: str, generator: str, epsilon: float, schema: Path | None = None, repeats: int = 1) -> Result:
     """Give the medians of some runs of `fit` and then `sample`."""
-    train, holdout, target = kit.split(table)
+    train, holdout, target = split(kit, table)
     model, out, results = WORK / "private.tabveil", WORK / f"{table}.private.csv", []
-    options = [
-        "--generator",
-        generator,
-        "--epsilon",
-        epsilon,
-        "--target",
-        target,
-        *(["--schema", schema] * bool(schema)),
-    ]
+    options = ["--generator", generator, "--epsilon", epsilon, "--target", target, "--jobs", 1]
+    options += ["--schema", schema] * bool(schema)
     for _ in range(repeats):
         start = cpu_seconds()
-        cost = measure([*TABVEIL, "fit", train, "--out", model, *options], [*TABVEIL, "sample", model, "--out", out])
+        fit = [*TABVEIL, "fit", train, "--out", model, *options]
+        cost = measure(fit, [*TABVEIL, "sample", model, "--out", out, "--jobs", 1])
         costs = {"cpu_seconds": cpu_seconds() - start, "megabytes": cost.megabytes}
-        results.append(kit.score(train, holdout, out, target) | costs)
+        results.append(score(kit, train, holdout, out, target) | costs)
         print(table, generator, epsilon, bool(schema), results[-1], file=sys.stderr, flush=True)
     return {key: median(result[key] for result in results) for key in results[0]}
 
@@ -98,7 +109,10 @@ def main() -> None:
         print_table(
             ["ε", *map(str, EPSILONS)], ([name, *(f"{auc:.3f}" for auc in each)] for name, each in curves.items())
         )
-        (DOCS / "privacy-utility.svg").write_text(plot(curves, declared["aim"]["trtr"]), encoding="utf-8")
+        train, holdout, target = split(kit, "adult")
+        real = score(kit, train, holdout, train, target)["tstr"]
+        print(f"\nThe real rows give {real:.3f}.\n")
+        (DOCS / "privacy-utility.svg").write_text(plot(curves, real), encoding="utf-8")
     if "wide" in options.parts:
         show({(table,): run(kit, table, "aim", 1) for table in ("ton", "nhanes")}, "Table")
     if "mostly" in options.parts:

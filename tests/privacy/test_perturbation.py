@@ -108,6 +108,12 @@ def test_a_table_keeps_its_types_gaps_keys_and_categories(mechanism):
     assert "No formal guarantee" in result.note
 
 
+def test_matching_leaves_alone_what_the_reference_lacks():
+    synthetic, real = pd.DataFrame({"x": ["a", "b", "alias"] * 100}), pd.DataFrame({"x": ["a"] * 150 + ["b"] * 50})
+    noisy = tabveil.perturb(synthetic, "updp", reference=real).synthetic["x"]
+    assert noisy.value_counts().to_dict() == {"a": 150, "alias": 100, "b": 50}
+
+
 def test_noise_fills_declared_bounds():
     schema = {"columns": {"x": {"kind": "integer", "bounds": [0, 1000]}}}
     noisy = tabveil.perturb(pd.DataFrame({"x": [499, 500, 501] * 100}), "Laplace", schema=schema).synthetic["x"]

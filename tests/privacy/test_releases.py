@@ -51,6 +51,23 @@ def test_a_saved_model_keeps_its_guarantee(formal):
     assert tabveil.load(formal[1] / "private" / "model.tabveil").guarantee == formal[0].model.guarantee
 
 
+@pytest.mark.parametrize("odd", ["soon", None])
+def test_an_odd_cell_does_not_stop_the_audit_of_what_was_paid_for(odd):
+    days = pd.date_range("2020-01-01", periods=300)
+    cells = {"seen": days, "stay": days - days[0], "ward": ["a", "b"] * 150}
+    for name, usual in cells.items():
+        table = pd.DataFrame({name: pd.Series([*usual, odd], dtype=object)})
+        report = tabveil.run(table, epsilon=30, jobs=1).report.to_dict()
+        assert report["real_rows"] + report["control_rows"] == 301
+
+
+@pytest.mark.parametrize(("cell", "message"), [([1], "lists or records"), (b"\xff", "bytes")])
+def test_what_no_audit_can_read_is_refused_before_anything_is_spent(tmp_path, cell, message):
+    with pytest.raises(InputError, match=message):
+        tabveil.run(pd.DataFrame({"x": [cell] * 500}), epsilon=1, ledger=tmp_path / "ledger", total_epsilon=1)
+    assert not (tmp_path / "ledger").exists()
+
+
 def test_the_verdict_holds_nothing_back(tmp_path):
     twins = pd.DataFrame({"key": [f"syn-{number:06d}" for number in range(1, 2000)], "x": "a"})
     release = tabveil.run(twins, tmp_path, epsilon=1, jobs=1)

@@ -14,6 +14,7 @@ from tabveil.model.model import Description, Model
 from tabveil.model.rules import Rules
 from tabveil.model.rules.tokens import names_pattern, tokenize
 from tabveil.privacy import CONTROL_SHARE, Budget, as_written, declared_encoding, prepare, secret_controls
+from tabveil.privacy.auditable import auditable, check_auditable
 from tabveil.seeds import stream
 from tabveil.workers import Workers
 
@@ -44,6 +45,8 @@ class PrivateFit:
     ) -> Self:
         """Spend the budget on the encoding and the generator. `source` is `data` as usually read."""
         rng = stream(seed, "stand-in")
+        if with_controls:
+            check_auditable(source)
         ruled = _ruled_columns(declared, list(source.frame.columns))
         written = as_written(data, source)
         share = CONTROL_SHARE if with_controls else 0.0
@@ -51,6 +54,8 @@ class PrivateFit:
         members = written.take(~is_control)
         with prepare(members, declared, target, budget, generator.name, workers, ruled) as prepared:
             fitted = generator.fit_private(prepared.table, seed, workers.local)
+        if with_controls:
+            source = auditable(source, prepared.schema, prepared.encoding)
         description = Description(
             encoding=prepared.encoding,
             labels=source.labels,

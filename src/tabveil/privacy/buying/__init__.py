@@ -24,7 +24,8 @@ def buy(survey: Survey, declared: Kind | None, *, is_target: bool, is_ruled: boo
     kind = declared or _guess(survey)
     may_be_keys = not declared and (isinstance(kind, Category) or survey.is_named_like_a_key)
     if (may_be_keys or (isinstance(kind, Address) and not kind.categories)) and not is_target and _all_rare(survey):
-        return replace(buy_identifier(survey), threshold=survey.threshold if type(kind) is Category else None)
+        may_be_categories = type(kind) is Category and not survey.is_named_like_a_key
+        return replace(buy_identifier(survey), threshold=survey.threshold if may_be_categories else None)
     if isinstance(kind, Category):
         return buy_listed(survey, kind, is_ruled) if kind.categories else buy_categories(survey, kind)
     if isinstance(kind, DateTime):

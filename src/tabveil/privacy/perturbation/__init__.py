@@ -73,13 +73,14 @@ class Perturbation(Frozen):
                 continue
             real = np.empty(0) if reference is None else _comparable(own, reference[own.name])
             if isinstance(field, Numbers):
-                declared = (
-                    bounds_on_scale(own.name, kind) if isinstance(kind, Measure) and kind.name != "time" else None
-                )
+                declared = bounds_on_scale(own.name, kind) if isinstance(kind, Measure) else None
                 low, high = declared or (float(values.min()), float(values.max()))
                 noisy = self._column(values.clip(low, high), real, low, high, False, len(changing), rng)
                 noisy = field.round(noisy.clip(*declared) if declared else noisy)
             else:
+                if self.needs_reference:  # Matching would wipe out what the reference lacks, such as pseudonyms.
+                    present[present] = np.isin(values, real)
+                    values = arrays[-1][present].astype(np.float64)
                 levels, codes = np.unique(values, return_inverse=True)
                 real = np.searchsorted(levels, real[np.isin(real, levels)]).astype(np.float64)
                 noisy = self._column(codes.astype(np.float64), real, 0, len(levels) - 1, True, len(changing), rng)
@@ -99,7 +100,7 @@ class Perturbation(Frozen):
         rng: np.random.Generator,
     ) -> Array:
         epsilon = self.noise_epsilon
-        if low == high or (self.needs_reference and not len(real)):
+        if low >= high or (self.needs_reference and not len(real)):
             return values
         if self.mechanism in LOCAL:
             numbers, categories = LOCAL[self.mechanism]
