@@ -143,7 +143,7 @@ def run(
         if budget:
             plan = Plan.of(source, *wishes)
             fit = PrivateFit.of(
-                data, source, method, declared, target, budget, seed, workers, with_controls=True, salt=chosen.salt
+                data, source, method, declared, target, budget, seed, workers, with_controls=True, tuned=chosen.tuning
             )
             model, members, controls, stand_in = fit.model, fit.members, fit.controls, fit.stand_in
             set_aside = controls.frame
@@ -163,7 +163,6 @@ def run(
         making = Making(
             generator=method.name, summary=method.summary, settings=model.settings, withheld=model._description.withheld
         )
-        tuned = (chosen.tuning.statement(budget.epsilon, budget.delta),) if chosen.tuning and budget else ()
         is_simulated = isinstance(data, pd.DataFrame) and data.attrs.get(_SIMULATED, False)
         report = Report(
             evaluation,
@@ -175,7 +174,7 @@ def run(
                 making=making,
                 safeguards=safeguards,
                 is_simulated=is_simulated,
-                notes=tuned if budget else tuple(model.notes),
+                notes=() if budget else tuple(model.notes),
                 warnings=chosen.tuning.doubts(rows_digest(set_aside)) if chosen.tuning else (),
             ),
         )

@@ -43,7 +43,7 @@ def test_the_report_itemises_the_spending_and_the_lost_categories(formal, open_p
     assert 1.99 < record["safeguards"]["formal"]["spent_epsilon"] <= 2
     assert [(each["column"], each["categories"]) for each in record["safeguards"]["lost"]] == [("ward", 20)]
     text = open_page(folder / "private" / "report.html").locator("#guarantee").inner_text()
-    for words in ("each value of <b>person", "Common values", "a schema would have kept"):
+    for words in ("each value of <b>person", "Treated as public", "at most 7.4%", "Common values", "would have kept"):
         assert words in text
 
 

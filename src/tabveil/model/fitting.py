@@ -99,7 +99,10 @@ def fit(
         check_size(source, 0 if budget else MIN_ROWS)  # Under a guarantee, the noisy count decides.
         if budget:
             budget.check_outputs(*([] if out is None else [Path(out).expanduser()]))
-            model = PrivateFit.of(data, source, method, declared, source.column(target), budget, seed, workers).model
+            target = source.column(target)
+            model = PrivateFit.of(
+                data, source, method, declared, target, budget, seed, workers, tuned=chosen.tuning
+            ).model
         else:
             source, _ = bounded(source, None, most, declared, source.column(target), seed)
             model = fit_source(source, method, declared, source.column(target), source.column(unit), seed, workers)

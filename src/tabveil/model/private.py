@@ -13,6 +13,7 @@ from tabveil.generators import Generator
 from tabveil.model.model import Description, Model
 from tabveil.model.rules import Rules
 from tabveil.model.rules.tokens import names_pattern, tokenize
+from tabveil.model.settings import Tuned
 from tabveil.privacy import CONTROL_SHARE, Budget, as_written, declared_encoding, prepare, secret_controls
 from tabveil.privacy.auditable import auditable, check_auditable
 from tabveil.seeds import stream
@@ -41,7 +42,7 @@ class PrivateFit:
         seed: int,
         workers: Workers,
         with_controls: bool = False,
-        salt: int | None = None,
+        tuned: Tuned | None = None,
     ) -> Self:
         """Spend the budget on the encoding and the generator. `source` is `data` as usually read."""
         rng = stream(seed, "stand-in")
@@ -50,12 +51,13 @@ class PrivateFit:
         ruled = _ruled_columns(declared, list(source.frame.columns))
         written = as_written(data, source)
         share = CONTROL_SHARE if with_controls else 0.0
-        is_control = secret_controls(written, source.column(budget.unit), share, salt)
+        is_control = secret_controls(written, source.column(budget.unit), share, tuned.salt if tuned else None)
         members = written.take(~is_control)
         with prepare(members, declared, target, budget, generator.name, workers, ruled) as prepared:
             fitted = generator.fit_private(prepared.table, seed, workers.local)
         if with_controls:
             source = auditable(source, prepared.schema, prepared.encoding)
+        statement = tuned.statement(budget.epsilon, budget.delta) if tuned else None
         description = Description(
             encoding=prepared.encoding,
             labels=source.labels,
@@ -64,7 +66,7 @@ class PrivateFit:
             target=target,
             unit=budget.unit,
             withheld=(),
-            guarantee=prepared.guarantee(),
+            guarantee=prepared.guarantee().model_copy(update={"tuning": statement}),
         )
         return cls(
             Model(prepared.schema, description, generator, fitted),

@@ -107,6 +107,8 @@ class Guarantee(Frozen):
     """The columns whose entries in the schema were taken as public."""
     thresholds: dict[str, int]
     """For each column whose categories were bought, about how many rows a category needed."""
+    tuning: str | None = None
+    """How the choice of settings bears on the guarantee, if they were tuned. It is shared."""
 
     @property
     def label(self) -> str:
@@ -118,8 +120,8 @@ class Guarantee(Frozen):
         return f"{Context(3, ROUND_CEILING).create_decimal(math.exp(self.epsilon)):g}"
 
     def most_found(self, false_alarms: float) -> float:
-        """Give the highest true positive rate that a membership attack can have."""
-        return min(1.0, math.exp(self.epsilon) * false_alarms + self.delta)
+        """Give the highest true positive rate that a membership attack can have, rounded up to a thousandth."""
+        return min(1.0, math.ceil(1000 * (math.exp(self.epsilon) * false_alarms + self.delta)) / 1000)
 
     def by_purpose(self) -> dict[str, list[Charge]]:
         purposes = dict.fromkeys(charge.purpose for charge in self.charges)
@@ -132,7 +134,7 @@ class Guarantee(Frozen):
         return [large] * (self.delta * self.rows > 1)
 
     def notes(self) -> list[str]:
-        notes = self.warnings()
+        notes = [*self.warnings(), *filter(None, [self.tuning])]
         if self.thresholds:
             names = ", ".join(map(repr, list(self.thresholds)[:8])) + " and others" * (len(self.thresholds) > 8)
             notes.append(

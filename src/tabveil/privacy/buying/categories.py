@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from tabveil.columns.column import Column
+from tabveil.columns.kinds.address import Address
 from tabveil.columns.kinds.category import Category
 from tabveil.files.text_cells import MISSING_WORDS
 from tabveil.privacy.buying.bought import NULLABLE, Bought, typed
@@ -51,7 +52,8 @@ def buy_categories(survey: Survey, kind: Category) -> Bought:
     rest = survey.rows - sum(found.values())
     if rest > SEEN * survey.sigma * math.sqrt(len(found) + 1):
         found[OTHER] = found.get(OTHER, 0) + rest
-    return replace(_levels(survey, kind, found, {}, OTHER), threshold=survey.threshold)
+    threshold = None if isinstance(kind, Address) else survey.threshold  # Nobody should be told to list hosts.
+    return replace(_levels(survey, kind, found, {}, OTHER), threshold=threshold)
 
 
 def _levels(survey: Survey, kind: Category, found: dict[str, float], declared: dict[str, Any], rest: str) -> Bought:
