@@ -126,7 +126,7 @@ def _ragged(found: Found, short: list[int], path: Path) -> list[str]:
             f"Row {rows[0] + 1} of {path} has {found.positions[-1] + 1} cells, which is more than the header names. "
             "Name that column, or put quotes around cells that hold the separator."
         )
-    rows = np.intersect1d(short, found.rows)
+    rows = found.rows[np.isin(found.rows, short)]
     if not len(rows):
         return []
     return [f"Rows that end early were filled with empty cells: {len(rows):,}, from row {int(rows[0]) + 1}."]

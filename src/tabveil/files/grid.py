@@ -57,8 +57,7 @@ class Found:
         cells = [distinct_cells(column) for column in grid]
         if any((pc.max(pc.binary_length(column.dictionary)).as_py() or 0) > MAX_CELL_BYTES for column in cells):
             raise cell_too_long(where)
-        filled = sum(_where(column, pc.not_equal(column.dictionary, "")).astype(np.int32) for column in cells)
-        filled = np.atleast_1d(filled)
+        filled = _filled(cells)
         top = find_header(_rows(cells, np.arange(min(HEAD_ROWS, len(filled)))), where) if header is None else header - 1
         if top >= len(filled) or not cells:
             raise InputError(f"{where} has no row {top + 1}. Correct --read header=N.")
@@ -70,7 +69,8 @@ class Found:
         left_out["of totals or remarks below the table"] = _drop(keep, _footer(cells, keep, filled))
 
         rows = np.flatnonzero(keep)
-        data = [_take(column, rows) for column in cells]
+        kept = pa.array(keep)
+        data = [_take(column, kept) for column in cells]
         named = [top >= 0 and bool(name.strip()) for name in written]
         positions = [
             i for i, column in enumerate(data) if named[i] or pc.any(pc.not_equal(column.dictionary, "")).as_py()
@@ -87,8 +87,13 @@ class Found:
         return cls({names[i]: data[i] for i in positions}, positions, rows, layout, notes)
 
 
-def _where(column: pa.DictionaryArray, by_text: pa.Array) -> Mask:
-    return np.asarray(np.asarray(by_text)[np.asarray(column.indices)])
+def _filled(cells: Sequence[pa.DictionaryArray]) -> Ints:
+    """Count the cells that are not empty in each row."""
+    filled = np.full(len(cells[0]) if cells else 0, len(cells), np.int32)
+    for column in cells:
+        if (is_empty := np.asarray(pc.equal(column.dictionary, ""))).any():
+            filled -= is_empty.take(np.asarray(column.indices))
+    return filled
 
 
 def _rows(cells: Sequence[pa.DictionaryArray], rows: Ints) -> list[tuple[str, ...]]:
@@ -100,12 +105,13 @@ def _drop(keep: Mask, rows: Ints) -> int:
     return len(rows)
 
 
-def _take(column: pa.DictionaryArray, rows: Ints) -> pa.DictionaryArray:
+def _take(column: pa.DictionaryArray, keep: pa.BooleanArray) -> pa.DictionaryArray:
     """Keep some rows, and only the texts that they hold."""
-    codes = np.asarray(column.indices)[rows]
-    held = np.bincount(codes, minlength=len(column.dictionary)) > 0
-    renumbered = (held.cumsum() - 1).astype(np.int32)
-    return pa.DictionaryArray.from_arrays(renumbered[codes], column.dictionary.filter(held), safe=False)
+    codes = np.asarray(column.indices.filter(keep)).astype(np.intp)
+    held = np.zeros(len(column.dictionary), bool)
+    held[codes] = True
+    renumbered = (held.cumsum(dtype=np.int32) - 1).take(codes)
+    return pa.DictionaryArray.from_arrays(renumbered, column.dictionary.filter(held), safe=False)
 
 
 def _further_headers(cells: Sequence[pa.DictionaryArray], keep: Mask, top: int) -> Ints:

@@ -15,9 +15,11 @@ import pyarrow.csv
 
 from tabveil.errors import InputError
 from tabveil.files.header import HEAD_ROWS
-from tabveil.files.limits import cell_too_long, check_width
+from tabveil.files.limits import MAX_CELL_BYTES, cell_too_long, check_width
 
 _HEAD_CHARACTERS = 1 << 22
+_BLOCK_BYTES = 2 * MAX_CELL_BYTES
+"""A block must hold a row, and is parsed fastest while it fits the processor's cache."""
 
 
 def _widths(text: str, delimiter: str) -> list[int]:
@@ -58,7 +60,7 @@ def split_records(
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(content if content.endswith((b"\n", b"\r")) else content + b"\n"),
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 24),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=_BLOCK_BYTES + 1024 * width),
             pyarrow.csv.ParseOptions(
                 delimiter=delimiter,
                 quote_char=quoted and '"',
@@ -66,12 +68,12 @@ def split_records(
                 ignore_empty_lines=False,
                 invalid_row_handler=set_aside,
             ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
         )
     except pa.ArrowInvalid:
         raise cell_too_long(path) from None
     columns, short = _merge(table.columns, odd, delimiter, path, quoted) if odd else (table.columns, [])
-    if quoted and content.count(b'"') % 2:
+    if quoted and b'"' in content and content.count(b'"') % 2:
         _check_quotes(columns, path)
     return columns, short
 
@@ -90,7 +92,7 @@ def _merge(
     is_odd = np.zeros(regular + len(rows), bool)
     is_odd[list(odd)] = True
     order = np.where(is_odd, regular + is_odd.cumsum(), (~is_odd).cumsum()) - 1
-    blank = pa.chunked_array([pa.repeat(pa.scalar("", pa.large_string()), regular)])
+    blank = pa.chunked_array([pa.repeat("", regular)])
     merged = [
         pa.chunked_array([*column.chunks, pa.array([row[i] if i < len(row) else "" for row in rows], column.type)])
         for i, column in enumerate(columns + [blank] * (width - len(columns)))

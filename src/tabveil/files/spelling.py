@@ -18,7 +18,8 @@ INFINITY = r"(?i)^-?inf(inity)?$"
 
 def matches(texts: pa.Array, pattern: str) -> Mask:
     """Say which texts hold the pattern."""
-    return np.asarray(pc.match_substring_regex(texts, pattern).fill_null(False))
+    found = pc.match_substring_regex(texts, pattern)
+    return np.asarray(found.fill_null(False) if found.null_count else found)
 
 
 def parse_numbers(texts: pa.Array) -> Floats:

@@ -35,7 +35,8 @@ def distinct_cells(cells: pa.Array | pa.ChunkedArray) -> pa.DictionaryArray:
     """Give text cells by their distinct values, so that each is examined once."""
     encoded = cells.dictionary_encode()
     encoded = encoded.combine_chunks() if isinstance(encoded, pa.ChunkedArray) else encoded
-    return pa.DictionaryArray.from_arrays(encoded.indices, pc.utf8_trim_whitespace(encoded.dictionary), safe=False)
+    texts = pc.utf8_trim_whitespace(encoded.dictionary).cast(pa.large_string())
+    return pa.DictionaryArray.from_arrays(encoded.indices, texts, safe=False)
 
 
 def parse_column(name: str, cells: pa.DictionaryArray, mark: Mark = ".") -> tuple[pd.Series, CellStyle | None]:

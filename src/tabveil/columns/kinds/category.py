@@ -14,7 +14,7 @@ from tabveil.columns.kinds.base import Codec, Guess, Kind
 from tabveil.columns.pseudonyms import Pseudonyms
 from tabveil.columns.table import Categories, Field
 from tabveil.errors import InputError
-from tabveil.files.spelling import matches, parse_numbers
+from tabveil.files.spelling import parse_numbers
 from tabveil.stored import Array, Ints, Mask
 
 MAX_LEVELS = 20_000
@@ -107,8 +107,11 @@ class Category(Kind):
         doubt = None
         if column.counts[~column.common].sum() > column.present / 2:
             doubt = "Most cells hold rare values, which are withheld. Group them before the release, or drop them"
-        elif column.holds == "string" and _differ_in_case(column.texts):
-            doubt = "Some categories differ only in letter case, and are kept apart. If they mean the same, mend them"
+        elif column.holds == "string" and _are_spelled_twice(column.texts):
+            doubt = (
+                "Some categories differ only in letter case, spacing or how an accent is stored, and are kept apart. "
+                "If they mean the same, mend them"
+            )
         return Guess(cls(), f"{len(column.values):,} distinct values", doubt)
 
     def allowed(self, column: Column) -> Mask:
@@ -134,8 +137,11 @@ class Category(Kind):
         return CategoryCodec(levels=tuple(levels), ordered=ordered)
 
 
-def _differ_in_case(texts: pa.Array) -> bool:
-    words = texts.filter(matches(texts, r"^(\pL\p{Ll}{2,}|\p{Lu}{3,})$"))
+def _are_spelled_twice(texts: pa.Array) -> bool:
+    plain = pc.utf8_trim(pc.utf8_normalize(texts, "NFKC"), " .")
+    # Letter case is the meaning of short codes, and of those such as Zeek's ShADad.
+    is_word = pc.or_(pc.utf8_is_title(plain), pc.or_(pc.utf8_is_lower(plain), pc.utf8_is_upper(plain)))
+    words = plain.filter(pc.and_(is_word, pc.greater(pc.utf8_length(plain), 2)))
     return len(pc.unique(pc.utf8_lower(words))) < 0.9 * len(words)
 
 
