@@ -96,6 +96,15 @@ def test_every_kind_is_drawn_or_replaces_its_values():
     assert set(KINDS) - {kind for kind, _, _ in DRAWN} == {"address", "identifier"}
 
 
+@pytest.mark.parametrize(
+    "pattern",
+    ["%a %b %d %H:%M:%S %Y", "%A, %d %B %Y", "%Y%m%dT%H%M%S", "%d/%m/%Y %H.%M", "%m/%d/%Y-%H:%M:%S.%f", "%Y%m%d%H%M%S"],
+)
+def test_dates_as_programs_log_them_come_back(pattern):
+    texts = pd.Series(pd.date_range("2020-01-01", periods=40, freq="100001s").strftime(pattern))
+    there_and_back(texts.astype(int) if texts.str.isdigit().all() else texts, kind="datetime")
+
+
 def test_dates_in_several_spellings_take_the_commonest(pass_through):
     days = pd.date_range("2020-01-01", periods=90)
     texts = [

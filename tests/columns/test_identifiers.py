@@ -36,6 +36,53 @@ def test_an_identifier_is_replaced_in_its_shape_however_often_it_repeats(name, p
     assert "pass it as --unit" in tabveil.infer_schema(real).warnings[0]
 
 
+@pytest.mark.parametrize("unit", [None, "person"])
+@pytest.mark.parametrize("like", ["SampleID", "Patient name", "guid", "national"])
+def test_a_repeating_key_is_replaced_whatever_its_column_is_called(like, unit, pass_through):
+    values = [3_000_000_000 + 1_234_567 * n for n in NUMBERS] if like == "national" else REPEATED[like][0]
+    real = pd.DataFrame({"Kennung": values * 10, "person": list(range(60)) * 10})
+    out = pass_through(real, unit=unit)["Kennung"]
+    assert out.is_unique
+    assert not out.isin(values).any()
+    assert unit or "'Kennung'" in " ".join(tabveil.infer_schema(real).warnings)
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("postcode", [f"{n:05d}" for n in NUMBERS] * 10),
+        ("month", [f"{n % 12 + 1:02d}/{2010 + n // 12}" for n in range(60)] * 10),
+        ("drug", [f"d{n:05d}" for rank, n in enumerate(NUMBERS, 1) for _ in range(5 + 100 // rank)]),
+    ],
+)
+def test_many_public_codes_are_no_keys(name, values):
+    assert tabveil.infer_schema(pd.DataFrame({name: values})).columns[name].name == "category"
+
+
+def test_runs_of_one_number_are_announced():
+    schema = tabveil.infer_schema(pd.DataFrame({"lfd": np.repeat(RNG.permutation(200), 6)}))
+    assert "pass it as --unit" in schema.warnings[0]
+
+
+@pytest.mark.parametrize(("name", "values"), [("src_ip", [3232235777, 167772161]), ("MAC", ["a0b1c2d3e4f5"] * 2)])
+def test_addresses_without_punctuation_are_replaced(name, values, pass_through):
+    assert not pass_through({name: values * 10})[name].isin(values).any()
+
+
+@pytest.mark.parametrize("stray", ["Call her on 555-123-4567.", "/call?tel=+4722334455", "10.1.2.3", "ann@clinic.test"])
+@pytest.mark.parametrize("usual", [["ok", "late"] * 50, list(map(str, range(100)))], ids=["words", "numbers"])
+def test_an_identifier_among_other_values_never_recurs(stray, usual, pass_through):
+    out = pass_through({"remark": usual * 5 + [stray] * 20})["remark"]
+    assert out[:500].tolist() == usual * 5
+    assert stray not in set(out)
+
+
+@pytest.mark.parametrize("spelling", ["({}.5)", "{}.5-", "{}/80", "{}:30:00", "0x{}"])
+def test_numbers_in_an_unknown_spelling_are_not_replaced_silently(spelling):
+    schema = tabveil.infer_schema(pd.DataFrame({"c": [spelling.format(n) for n in range(100, 200)]}))
+    assert "look like dates or numbers" in schema.warnings[0]
+
+
 def test_free_text_is_replaced_but_words_for_none_stay(pass_through):
     notes = [f"Seen by {word} at home" for word in WORDS] + ["-"] * 900 + [None] * 10
     out = pass_through({"note": notes})["note"]

@@ -63,6 +63,12 @@ def test_addresses_that_name_no_host_stay(pass_through):
     assert out[8] != "08-00-27-F8-3D-02"
 
 
+def test_a_whole_subnet_keeps_its_ends_and_its_hosts_distinct(pass_through):
+    out = pass_through({"dst": repeated(f"10.1.2.{n}" for n in range(256))})["dst"]
+    assert out.nunique() == 256
+    assert (out[0].endswith(".0"), out[255].endswith(".255")) == (True, True)
+
+
 def test_rare_hosts_keep_their_subnet_or_their_class(pass_through):
     scanned, clients = [f"192.168.1.{n}" for n in range(100, 140)], [f"{n}.7.7.7" for n in range(20, 60)]
     out = pass_through({"dst": repeated(["192.168.1.1"]) + scanned + clients})["dst"]

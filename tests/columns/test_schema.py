@@ -66,3 +66,8 @@ def test_measurements_without_repeats_are_not_identifiers():
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({"bytes": rng.integers(0, 10**12, 500), "serial": rng.permutation(500) + 7000})
     assert kinds(tabveil.infer_schema(frame)) == {"bytes": "integer", "serial": "identifier"}
+
+
+@pytest.mark.parametrize("twins", [("Female", "female"), ("K\u00f6ln", "Ko\u0308ln"), ("New York", "New\u00a0York")])
+def test_one_category_in_two_spellings_is_announced(twins):
+    assert "differ only in" in tabveil.infer_schema(pd.DataFrame({"c": [*twins, "other"] * 10})).warnings[0]

@@ -54,9 +54,10 @@ def test_floats_survive_as_text(tmp_path_factory, numbers):
         ("t.csv", b"a,b\n1,2\nSECRET,3,4\n", "Row 3 .* has 3 cells"),
         ("t.csv.gz", gzip.compress(b"a,b\nSECRET,2\n" * 99)[:-20], "not a complete .gz"),
         ("t.parquet", b"SECRET", "not a complete Parquet"),
-        ("t.docx", b"SECRET", "which format"),
+        ("t.docx", b"SECRET", "Use one of .csv"),
+        ("t.csv.zip", b"SECRET", "Unpack the archive"),
     ],
-    ids=["empty", "binary", "ragged", "cut short", "false Parquet", "unknown suffix"],
+    ids=["empty", "binary", "ragged", "cut short", "false Parquet", "unknown suffix", "archive"],
 )
 def test_a_bad_file_is_refused_without_quoting_it(name, content, cause, tmp_path):
     (tmp_path / name).write_bytes(content)

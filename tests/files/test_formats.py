@@ -46,6 +46,11 @@ def test_a_zeek_log_comes_back_without_its_capture_times(tmp_path):
     )
 
 
+def test_a_zeek_log_keeps_fields_that_were_joined_by_spaces(tmp_path):
+    (tmp_path / "conn.log.labeled").write_text(ZEEK.replace("tunnels", "tunnels   label"))
+    assert "\ttunnels   label\n" in copied(tmp_path / "conn.log.labeled", "out.log").read_text()
+
+
 def test_json_lines_keep_their_nesting_lists_and_absent_keys(tmp_path):
     records = [
         {"ts": 1.5, "id": {"p": 80}, "answers": ["a", "b"], "ok": None},
@@ -72,17 +77,30 @@ def workbook(tmp_path):
 
 def test_a_sheet_comes_back_in_its_place_with_its_types(workbook):
     out = copied(workbook, "out.xlsx")
-    real, ours = (pd.read_excel(path, "Visits", header=1, dtype={"code": str}) for path in (workbook, out))
+    real, ours = (
+        pd.read_excel(path, "Visits", header=1, dtype={"code": str}, engine="openpyxl") for path in (workbook, out)
+    )
     pd.testing.assert_frame_equal(ours, real)
     sheet = openpyxl.load_workbook(out)["Visits"]
     assert (sheet["A1"].value, sheet["E3"].value, sheet["E3"].data_type) == ("Synthetic data", "=1+1", "s")
+
+
+def test_cells_typed_among_stored_numbers_and_dates_are_read_alike(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["dose", "level", "seen"])
+    for n in range(1, 11):
+        book.active.append(["2,5" if n % 2 else 1.234, 1.234, dt.date(2020, 1, n) if n > 1 else "not seen"])
+    book.save(tmp_path / "in.xlsx")
+    assert tabveil.read(tmp_path / "in.xlsx").iloc[:2, :2].to_numpy().tolist() == [[2.5, 1.234], [1.234, 1.234]]
+    seen = pd.read_excel(copied(tmp_path / "in.xlsx", "out.xlsx"), engine="openpyxl")["seen"]
+    assert seen[:2].tolist() == ["not seen", dt.datetime(2020, 1, 2)]
 
 
 def test_a_sheet_must_be_named_when_two_could_be_meant(workbook):
     book = openpyxl.load_workbook(workbook)
     book.copy_worksheet(book["Visits"])
     book.save(workbook)
-    with pytest.raises(tabveil.InputError, match="'Visits', 'Visits Copy'. Choose one with --sheet"):
+    with pytest.raises(tabveil.InputError, match=r"'Visits', 'Visits Copy'\. Choose one with --sheet"):
         tabveil.read(workbook)
     assert len(tabveil.read(workbook, sheet="visits")) == 20
 

@@ -79,6 +79,20 @@ def test_an_ambiguous_file_is_refused_until_a_setting_settles_it(text, cause, se
     assert tabveil.read(tmp_path / "t.csv", **setting).iloc[0].tolist() == first
 
 
+def test_a_row_of_one_unit_is_no_data(tmp_path):
+    rows = "".join(f"P{n},{'ab'[n % 2]},{n}.5,{n}\n" for n in range(20))
+    frame = tabveil.read(saved(tmp_path, f"id,ward,weight,visits\n,,kg,-\n{rows}"))
+    assert frame.iloc[0].tolist() == ["P0", "a", 0.5, 0]
+
+
+def test_row_names_as_r_writes_them_come_back_so(tmp_path):
+    text = "place,cost\n" + "".join(f"{n},{'ab'[n % 2]},{n}.5\n" for n in range(1, 20))
+    frame, found = read_file(saved(tmp_path, text))
+    assert frame.iloc[0].to_dict() == {"Unnamed: 0": 1, "place": "b", "cost": 1.5}
+    write_file(frame, tmp_path / "out.csv", found)
+    assert (tmp_path / "out.csv").read_text() == text
+
+
 def test_another_encoding_can_be_named(tmp_path):
     path = saved(tmp_path, "city,n\nŁódź,1\nPlzeň,2\n".encode("cp1250"))
     assert tabveil.read(path, encoding="windows-1250")["city"].tolist() == ["Łódź", "Plzeň"]

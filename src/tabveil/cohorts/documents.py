@@ -1,7 +1,6 @@
 """Reading the TOML files that users write, with errors that point at the entry."""
 
 import os
-import tomllib
 from collections.abc import Mapping
 from datetime import date
 from pathlib import Path
@@ -10,10 +9,10 @@ from typing import Annotated, Any, TypeVar
 from pydantic import BaseModel, BeforeValidator, StringConstraints, ValidationError
 
 from tabveil.errors import InputError, unknown
+from tabveil.files import read_toml
 from tabveil.stored import check_version
 
 FORMAT_VERSION = 1
-MAX_BYTES = 1 << 20
 
 Document = Mapping[str, Any] | str | os.PathLike[str]
 """A TOML file, or a dictionary with the same keys."""
@@ -45,22 +44,9 @@ def load_document(document: Document, what: str) -> tuple[Mapping[str, Any], Pat
     content, path = document, None
     if not isinstance(content, Mapping):
         path = Path(content).expanduser()
-        content = _read_toml(path, what)
+        content = read_toml(path, what)
     check_version(content.get("format_version", FORMAT_VERSION), FORMAT_VERSION, f"The {what}")
     return {key: value for key, value in content.items() if key != "format_version"}, path
-
-
-def _read_toml(path: Path, what: str) -> dict[str, Any]:
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path} is over 1 MB, the limit for a {what}. Check that it is the TOML file.")
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"Cannot read the {what} {path}: {error.strerror}. Check its name and folder.") from None
-    except UnicodeDecodeError:
-        raise InputError(f"The {what} {path} is not UTF-8 text. Save it as UTF-8.") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"The {what} {path} is not valid TOML: {error}. Mend that line.") from None
 
 
 def refusal(entry: str, problem: object, what: str = "recipe") -> InputError:

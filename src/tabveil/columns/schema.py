@@ -2,7 +2,6 @@
 
 import os
 import secrets
-import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -20,11 +19,12 @@ from tabveil.columns.kinds.identifier import Identifier
 from tabveil.columns.pseudonyms import may_name_hosts
 from tabveil.columns.table import unit_codes
 from tabveil.errors import InputError, invalid, unknown
-from tabveil.files import Hint, hints_of, staged_file
+from tabveil.files import Hint, hints_of, read_toml, staged_file
 from tabveil.stored import Frozen, check_version
 
 FORMAT_VERSION = 1
 MIN_COUNT = 5
+MAX_MEGABYTES = 32
 
 
 class _Document(Frozen):
@@ -165,15 +165,7 @@ def as_schema(schema: SchemaLike) -> Schema:
     if isinstance(schema, Mapping):
         return Schema.from_dict(schema)
     path = Path(schema).expanduser()
-    try:
-        content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"Cannot read the schema {path}: {error.strerror}. `tabveil schema` writes one.") from None
-    except UnicodeDecodeError:
-        raise InputError(f"The schema {path} is not UTF-8 text. Save it as UTF-8.") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"The schema {path} is not valid TOML: {error}. Mend that line.") from None
-    return Schema.from_dict(content, f"The schema {path}")
+    return Schema.from_dict(read_toml(path, "schema", MAX_MEGABYTES), f"The schema {path}")
 
 
 def schema_paths(schema: SchemaLike) -> list[Path]:

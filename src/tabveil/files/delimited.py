@@ -30,13 +30,15 @@ _FORMULA = r"((?s:[=@].|[+-].*[(|!]|[+-].*\w.*[-+*/&^=].*\w))"
 class Delimited(FileFormat):
     """A text table."""
 
-    suffixes = (".csv", ".tsv", ".tab", ".txt", ".dat", ".data", ".psv")
+    suffixes = (".csv", ".tsv", ".tab", ".txt", ".dat", ".data", ".psv", ".binetflow")
 
     name: Literal["delimited"] = "delimited"
     suffix: str = ".csv"
     text: TextStyle = TextStyle()
     delimiter: str = ","
     declares_delimiter: bool = False
+    has_row_names: bool = False
+    """The header has no cell for the first column."""
     layout: Layout = Layout()
     styles: dict[str, CellStyle] = {}
     database_table: str | None = None
@@ -60,11 +62,14 @@ class Delimited(FileFormat):
         delimiter = reading.separator or declared or find_delimiter(text)
         grid, short = split_records(text, delimiter, path)
         del text
-        found = Found.in_grid(grid, reading.header, path)
+        has_row_names = reading.header in (None, 1) and _lacks_first_name(grid, short)
+        found = Found.in_grid(_names_moved_right(grid) if has_row_names else grid, reading.header, path)
         found = replace(
             found, columns={re.sub(f"^'(?={_FORMULA})", "", name): each for name, each in found.columns.items()}
         )
         notes = [*style.notes(reading.encoding), *found.notes, *_ragged(found, short, path)]
+        if has_row_names:
+            notes.append("The header is one cell short, so the first column was taken for row names, as R writes them.")
         if len(found.columns) == 1 and not reading.separator:
             notes.append("Only one column was found. If there are more, pass --read separator=CHARACTER.")
         return found.columns, cls(
@@ -73,6 +78,7 @@ class Delimited(FileFormat):
             text=style,
             delimiter=delimiter,
             declares_delimiter=declared is not None,
+            has_row_names=has_row_names,
             layout=found.layout,
         )
 
@@ -114,7 +120,19 @@ class Delimited(FileFormat):
         header = self.layout.spread(_guard(written).to_pylist(), "")
         titles = self.layout.titles[self.declares_delimiter :]
         rows = [[TITLE, *[""] * (len(header) - 1)] if held else [] for held in titles]
-        return [*rows, header] if self.layout.has_header else rows
+        return [*rows, header[self.has_row_names and not header[0] :]] if self.layout.has_header else rows
+
+
+def _lacks_first_name(grid: list[pa.ChunkedArray], short: list[int]) -> bool:
+    """Say whether the header alone is one cell short, above rows that each begin with a name of their own."""
+    if short != [0] or len(grid) < 3 or not all(column[0].as_py() for column in grid[:-1]):
+        return False
+    return bool(pc.any(pc.not_equal(grid[-1], "")).as_py()) and len(pc.unique(grid[0])) == len(grid[0])
+
+
+def _names_moved_right(grid: list[pa.ChunkedArray]) -> list[pa.ChunkedArray]:
+    names = [grid[-1][:1], *(column[:1] for column in grid[:-1])]
+    return [pa.chunked_array([*name.chunks, *column[1:].chunks]) for name, column in zip(names, grid, strict=True)]
 
 
 def _ragged(found: Found, short: list[int], path: Path) -> list[str]:

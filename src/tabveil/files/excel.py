@@ -6,6 +6,7 @@ import math
 import re
 import zipfile
 from collections.abc import Sequence
+from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -23,7 +24,7 @@ from tabveil.files.limits import MAX_SHEET_CELLS, check_packing, check_unpacked
 from tabveil.files.notation import decimal_mark
 from tabveil.files.reading import Reading
 from tabveil.files.spelling import NUMBER
-from tabveil.files.text_cells import as_written, parse_column
+from tabveil.files.text_cells import as_written, distinct_cells, parse_column
 
 _MAX_ROWS, _MAX_COLUMNS, _MAX_CHARACTERS = 1_048_576, 16_384, 32_767
 _DOMINANT = 5
@@ -47,6 +48,8 @@ class Excel(FileFormat):
     """The word for an empty cell, in the columns that had one."""
     numeric: tuple[str, ...] = ()
     """The columns of text in which numbers were stored as numbers."""
+    dated: tuple[str, ...] = ()
+    """The columns of text in which dates were stored as dates."""
 
     @classmethod
     def read(cls, path: Path, reading: Reading) -> tuple[pd.DataFrame, Self]:
@@ -61,10 +64,15 @@ class Excel(FileFormat):
             ) from None
         texts = [pa.array(map(_text, cells), pa.large_string()) for cells in grid]
         found = Found.in_grid(texts, reading.header, f"sheet {sheet.name!r} of {path}")
-        columns, numeric = {}, []
+        held = {
+            name: [grid[position][row] for row in found.rows]
+            for name, position in zip(found.columns, found.positions, strict=True)
+        }
+        typed = {name: _typed_texts(cells) for name, cells in held.items() if name not in reading.text}
+        mark = reading.decimal or decimal_mark(typed, "", path)
+        columns, numeric, dated = {}, [], []
         missing: dict[str, str] = {}
-        for (name, written), position in zip(found.columns.items(), found.positions, strict=True):
-            cells = [grid[position][row] for row in found.rows]
+        for (name, written), cells in zip(found.columns.items(), held.values(), strict=True):
             types = {type(cell) for cell in cells if cell != ""}
             if name in reading.text:
                 columns[name] = as_written(written)
@@ -72,8 +80,10 @@ class Excel(FileFormat):
                 column = pd.Series([None if cell == "" else cell for cell in cells])
                 columns[name] = pd.to_datetime(column) if types <= {dt.date, dt.datetime} else column
             else:
-                typed = {name: written.dictionary} if types == {str} else {}
-                columns[name], style = parse_column(name, written, reading.decimal or decimal_mark(typed, "", path))
+                if mark == "," and {float, str} <= types:  # A stored 1.234 must not pass for thousands.
+                    written = distinct_cells(pa.array([_text(cell, mark) for cell in cells]))
+                columns[name], style = parse_column(name, written, mark if str in types else ".")
+                dated += [name] * bool(types & {dt.date, dt.datetime})
                 missing |= {name: style.missing} if style and style.missing else {}
                 numeric += [name] * (float in types and columns[name].dtype == "str")
         suffix, compression = split_suffix(path)
@@ -86,6 +96,7 @@ class Excel(FileFormat):
             layout=found.layout,
             missing=missing,
             numeric=tuple(numeric),
+            dated=tuple(dated),
         )
 
     def for_path(self, path: Path) -> Self:
@@ -120,6 +131,8 @@ class Excel(FileFormat):
         if pd.api.types.is_datetime64_any_dtype(column) and (column.dropna().dt.normalize() == column.dropna()).all():
             column = column.dt.date
         cells = column.astype(object).where(column.notna(), self.missing.get(name)).tolist()
+        if name in self.dated:
+            cells = list(map(_stored_date, cells))
         if name in self.numeric:
             return [float(cell) if isinstance(cell, str) and re.match(NUMBER, cell) else cell for cell in cells]
         return cells
@@ -141,10 +154,22 @@ def _write_cell(sheet: Any, place: tuple[int, int], cell: Any, formats: dict[typ
         sheet.write_string(*place, str(cell))
 
 
-def _text(cell: Any) -> str:
+def _text(cell: Any, mark: str = ".") -> str:
     if isinstance(cell, float):
-        return repr(cell).removesuffix(".0")
+        return repr(cell).removesuffix(".0").replace(".", mark)
     return str(cell)
+
+
+def _typed_texts(cells: Sequence[Any]) -> pa.Array:
+    """Give the distinct cells that were typed as text, which alone can show a decimal mark."""
+    return pa.array(dict.fromkeys(cell.strip() for cell in cells if isinstance(cell, str)).keys(), pa.large_string())
+
+
+def _stored_date(cell: Any) -> Any:
+    if isinstance(cell, str) and re.match(r"\d{4}-\d\d-\d\d", cell):
+        with suppress(ValueError):
+            return (dt.datetime if ":" in cell else dt.date).fromisoformat(cell)
+    return cell
 
 
 def _check_size(content: bytes, path: Path) -> None:

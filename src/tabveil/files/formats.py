@@ -20,6 +20,11 @@ from tabveil.files.zeek import Zeek
 
 Format = Annotated[Delimited | Parquet | Excel | Statistical | JsonLines | Zeek, Field(discriminator="name")]
 FORMATS: tuple[type[Format], ...] = (Delimited, Parquet, Excel, Statistical, JsonLines, Zeek)
+_OTHER_SUFFIXES = {
+    **dict.fromkeys((".zip", ".7z", ".tar", ".tgz"), "Unpack the archive, and name the tables in it."),
+    **dict.fromkeys((".db", ".sqlite", ".sqlite3"), "Give a SQLite database as sqlite:///FILE, with --table."),
+    **dict.fromkeys((".rds", ".rdata", ".rda"), "Export the table from R as .csv or .parquet."),
+}
 
 
 def _format_named_by(path: Path) -> type[Format]:
@@ -28,7 +33,8 @@ def _format_named_by(path: Path) -> type[Format]:
         if suffix in candidate.suffixes:
             return candidate
     known = ", ".join(suffix for candidate in FORMATS for suffix in candidate.suffixes)
-    raise InputError(f"The name {path.name!r} does not say which format the file has. End it in one of {known}.")
+    advice = _OTHER_SUFFIXES.get(suffix, f"Use one of {known}.")
+    raise InputError(f"The name {path.name!r} does not end in a format that Tabveil knows. {advice}")
 
 
 def format_of(path: Path) -> type[Format]:

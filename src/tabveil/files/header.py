@@ -60,11 +60,12 @@ def _numeric(rows: Sequence[Row]) -> list[int]:
 
 
 def names_numbers(row: Row, below: Sequence[Row]) -> bool:
-    """Say whether a row holds words, such as labels or units, above every column of numbers."""
+    """Say whether a row holds words, such as labels or units, above most columns of numbers or above those alone."""
     cells = [row[column] for column in _numeric(below)]
     words = [cell for cell in cells if cell.lower() not in MISSING_WORDS]
     is_varied = len(set(words)) >= 2 and 2 * len(words) > len(cells)
-    return is_varied and not any(_VALUE.fullmatch(word) or word[0] in "<>≤≥" for word in words)
+    is_alone = bool(words) and sum(map(bool, cells)) > 1 and sum(map(bool, row)) == sum(map(bool, cells)) < len(row) - 1
+    return (is_varied or is_alone) and not any(_VALUE.fullmatch(word) or word[0] in "<>≤≥" for word in words)
 
 
 def _is_data(row: Row, below: Sequence[Row], is_first: bool) -> bool:

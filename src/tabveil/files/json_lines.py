@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -100,7 +101,7 @@ class JsonLines(FileFormat):
 
 
 def _records(text: str, is_array: bool, path: Path) -> Iterator[dict[str, Any]]:
-    for number, line in enumerate([text] if is_array else text.split("\n"), 1):
+    for number, line in enumerate([text] if is_array else re.split("\r\n?|\n", text), 1):
         try:
             records = json.loads(line) if is_array else [json.loads(line)] if line.strip() else []
         except (ValueError, RecursionError) as error:

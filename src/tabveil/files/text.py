@@ -29,8 +29,8 @@ class TextStyle(Frozen):
         text = "" if match is None else str(match)
         if match is None or "\0" in text:
             raise InputError(
-                f"{path} is not a text table in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. "
-                "Name its encoding with --read encoding=NAME, or give it its true suffix."
+                f"{path} is not a text table in {encoding or 'UTF-8, UTF-16 or Windows-1252'}, or holds NUL bytes. "
+                "Name its encoding with --read encoding=NAME, give it its true suffix, or remove those bytes."
             )
         if not text or text.isspace():
             raise InputError(f"{path} is empty. Give a table with a header row and its data.")

@@ -91,7 +91,7 @@ class Zeek(FileFormat):
                     types = {str(name): self._type(str(name), column) for name, column in frame.items()}
                     file.write(f"#separator \\x{ord(self.separator):02x}{self.text.newline}")
                     settings = ([f"#{key}", value] for key, value in self.settings.items())
-                    fields = ["#fields", *(re.sub(r"\s", "_", name) for name in types)]
+                    fields = ["#fields", *(re.sub(f"[{re.escape(self.separator)}\r\n]", "_", name) for name in types)]
                     file.writelines(self._lines([*settings, ["#open", _NO_TIME], fields, ["#types", *types.values()]]))
                 cells = [self._cells(frame[name], kind) for name, kind in types.items()]
                 file.writelines(self._lines(zip(*cells, strict=True)))

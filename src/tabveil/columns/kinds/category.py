@@ -10,11 +10,12 @@ import pyarrow.compute as pc
 import pydantic
 
 from tabveil.columns.column import Cell, Column, plain_cell
+from tabveil.columns.contacts import HOLDS_PERSONAL_NUMBER
 from tabveil.columns.kinds.base import Codec, Guess, Kind
 from tabveil.columns.pseudonyms import Pseudonyms
 from tabveil.columns.table import Categories, Field
 from tabveil.errors import InputError
-from tabveil.files.spelling import parse_numbers
+from tabveil.files.spelling import matches, parse_numbers
 from tabveil.stored import Array, Ints, Mask
 
 MAX_LEVELS = 20_000
@@ -98,7 +99,7 @@ class Category(Kind):
     categories: tuple[str | bool | int | float, ...] | None = pydantic.Field(None, min_length=1, max_length=MAX_LEVELS)
     """All possible values, as public knowledge. Only the user sets them. Any other value is withheld."""
     verbatim: bool = False
-    """Leave as it is whatever looks like an address or a host name, such as a version number."""
+    """Leave as it is whatever looks like an address, a host name or a telephone number, such as a version number."""
 
     @classmethod
     def detect(cls, column: Column) -> Guess | None:
@@ -115,9 +116,14 @@ class Category(Kind):
         return Guess(cls(), f"{len(column.values):,} distinct values", doubt)
 
     def allowed(self, column: Column) -> Mask:
-        """Say which distinct values are among the declared categories. 1, 1.0 and "1" are the same."""
-        if self.categories is None or column.min_count == 1:
+        """Say which distinct values may be released: those declared, or else all without a personal number.
+
+        1, 1.0 and "1" are the same category.
+        """
+        if column.min_count == 1 or (self.categories is None and (self.verbatim or column.holds != "string")):
             return np.ones(len(column.values), bool)
+        if self.categories is None:
+            return ~matches(column.texts, HOLDS_PERSONAL_NUMBER)
         texts = pa.array(map(str, self.categories), pa.large_string())
         allowed = np.asarray(pc.is_in(column.texts, texts)) | np.isin(parse_numbers(column.texts), parse_numbers(texts))
         if column.present and not allowed.any():

@@ -14,20 +14,23 @@ from tabveil.errors import InputError
 from tabveil.files.spelling import matches
 
 LOOKS_LIKE_A_DATE = (
-    r"^\s*(\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}([T ,:]|\s*$)|(19|20)\d\d-[01]\d$"
-    r"|\d{1,2}[-/. ]{0,2}[A-Za-z]{3,9}[-/ ]?\d{2,4}|[A-Za-z]{3,9} \d{1,2},? \d{4})"
+    r"^\s*(\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}([T ,:]|-\d\d:|\s*$)|(19|20)\d\d(-[01]\d$|\d{4}T\d{6})"
+    r"|\d{1,2}[-/. ]{0,2}[A-Za-z]{3,9}[-/ ]?\d{2,4}|[A-Za-z]{3,9} \d{1,2},? \d{4}"
+    r"|[A-Z][a-z]{2,8},? (\d{1,2} [A-Z][a-z]{2,8} \d{4}|[A-Z][a-z]{2,8} \d{1,2},? (\d{4}|[\d:]{8} \d{4})))"
 )
-_YEAR_FIRST = (*(f"%Y{gap}%m{gap}%d" for gap in "-/."), "%Y-%m")
+_YEAR_FIRST = (*(f"%Y{gap}%m{gap}%d" for gap in "-/."), "%Y-%m", "%Y%m%dT%H%M%S", "%Y%m%dT%H%M%SZ")
 _DAY_FIRST = tuple(f"%d{gap}%m{gap}{year}" for year in ("%Y", "%y") for gap in "/.-")
 _NAMED = (
     *(f"%d{gap}%b{gap}{year}" for year in ("%Y", "%y") for gap in ("-", " ", "", "/")),
     *("%d %B %Y", "%d. %B %Y", "%b %d, %Y", "%B %d, %Y", "%b %d %Y"),
+    *("%a, %d %b %Y", "%A, %d %B %Y", "%A, %B %d, %Y", "%a %b %d %H:%M:%S %Y"),
 )
 _CLOCKS = ("%H:%M:%S", "%H:%M:%S.%f", "%H:%M")
 _TIMES = (
     "",
     *(gap + clock + zone for gap in " T" for clock in _CLOCKS for zone in ("", "Z", "%z", " UTC", " %z")),
     *(" %I:%M:%S %p", " %I:%M %p", ":%H:%M:%S", ":%H:%M:%S %z", ", %H:%M:%S", ", %H:%M"),
+    *(" %H.%M", " %H.%M.%S", "-%H:%M:%S", "-%H:%M:%S.%f"),
 )
 _PROBE = 200
 
@@ -64,7 +67,7 @@ def _fitting(text: str, dates: tuple[str, ...]) -> list[str]:
 
 def _outline(pattern: str) -> str:
     parts = {"Y": r"\d{4}", "y": r"\d\d", "f": r"\d+", "z": r"(Z|[+-]\d\d(:?\d\d)?)"} | dict.fromkeys(
-        "bBp", "[A-Za-z]+"
+        "aAbBp", "[A-Za-z]+"
     )
     return re.sub("%(.)", lambda found: parts.get(found[1], r"\d\d?"), re.escape(pattern))
 

@@ -17,33 +17,21 @@ from tabveil.columns.kinds.date_formats import (
     usual_offset,
     write_texts,
 )
-from tabveil.columns.kinds.measure import Measure, MeasureCodec
+from tabveil.columns.kinds.measure import FEW_VALUES, Measure, MeasureCodec
 from tabveil.columns.kinds.number import read_numbers
 from tabveil.columns.kinds.placeholders import far_dates, placeholder_dates
 from tabveil.columns.table import Numbers
 from tabveil.errors import InputError
 from tabveil.stored import Floats, Mask
 
-Epoch = Literal["s", "ms", "us"]
+Epoch = Literal["s", "ms", "us", "ns"]
 
 _DAY = 86_400
-_DIGITS: dict[Epoch, int] = {"s": 0, "ms": 3, "us": 6}
+_DIGITS: dict[Epoch, int] = {"s": 0, "ms": 3, "us": 6, "ns": 9}
 _STORED = ("datetime64", "datetime", "date")
-_TIME_WORDS = {
-    "ts",
-    "time",
-    "timestamp",
-    "date",
-    "datetime",
-    "dob",
-    "epoch",
-    "stime",
-    "ltime",
-    "seen",
-    "at",
-    "start",
-    "end",
-}
+_TIME_WORDS = {"ts", "time", "timestamp", "date", "datetime", "dob", "epoch", "stime", "ltime"}
+_TIME_WORDS |= {"seen", "at", "start", "end"}
+_COMPACT = {"%Y%m%d": 1, "%Y%m%d%H%M%S": 10**6}
 _YEARS_1990_TO_2050 = (6.3e8, 2.53e9)
 _MISTYPED = "A few dates lie far from all others. They are taken for mistakes, and withheld"
 _PLACEHOLDERS = "Placeholder dates recur as they are, apart from the real dates (see `missing` in the schema)"
@@ -131,7 +119,7 @@ class DateTime(Measure):
         elif pattern := find_format(column):
             kind, reason = cls(format=pattern), "text that reads as dates"
         elif numeric := cls._of_numbers(column):
-            kind, reason = numeric, "numbers with the name and the size of dates"
+            kind, reason = numeric, "numbers that read as dates or epoch times"
         else:
             return None
         seconds = kind._reader(column).numbers(column)
@@ -149,17 +137,20 @@ class DateTime(Measure):
 
     @classmethod
     def _of_numbers(cls, column: Column) -> "DateTime | None":
-        if column.holds not in ("integer", "floating") or not _TIME_WORDS & set(column.words) or not column.present:
+        if column.holds not in ("integer", "floating") or not column.present:
             return None
+        is_named = bool(_TIME_WORDS & set(column.words))
         numbers = read_numbers(column)
         low, high = np.quantile(numbers, [0.02, 0.98], method="nearest")
-        for epoch, digits in _DIGITS.items():
+        # Few numbers are valid dates by chance, so many valid ones need no telling name.
+        for pattern, scale in _COMPACT.items() if is_named or len(numbers) > FEW_VALUES else ():
+            fits = 18000101 <= low // scale <= high // scale <= 99991231
+            if fits and len(parse(column.values, pattern).dropna()) > 0.98 * len(numbers):
+                return cls(format=pattern)
+        for epoch, digits in _DIGITS.items() if is_named else ():
             if _YEARS_1990_TO_2050[0] < low / 10**digits <= high / 10**digits < _YEARS_1990_TO_2050[1]:
                 return cls(epoch=epoch)
-        is_days = 18000101 <= low <= high <= 99991231 and len(parse(column.values, "%Y%m%d").dropna()) > 0.98 * len(
-            numbers
-        )
-        return cls(format="%Y%m%d") if is_days else None
+        return None
 
     def _reader(self, column: Column) -> DateTimeCodec:
         """Give a codec that knows how the cells are written."""

@@ -9,11 +9,11 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from tabveil.columns.column import Column
+from tabveil.columns.contacts import EMAIL, PERSONAL_NUMBER
 from tabveil.columns.kinds.base import Codec, Guess, Kind
 from tabveil.columns.kinds.category import MISSING_LABEL
 from tabveil.columns.kinds.date_formats import LOOKS_LIKE_A_DATE
-from tabveil.columns.kinds.number import numbers_in, read_numbers
-from tabveil.columns.pseudonyms.texts import EMAIL
+from tabveil.columns.kinds.number import POSTCODE_WORDS, numbers_in, read_numbers
 from tabveil.columns.shapes import Shape
 from tabveil.columns.table import Categories, Field
 from tabveil.files.spelling import matches
@@ -21,6 +21,8 @@ from tabveil.stored import Array, Ints
 
 _ENOUGH_TO_TELL = 30
 _MANY_KEYS = 50
+_BUSIEST_KEY = 0.03
+"""Among real categories, however many, the commonest has a larger share of the rows than this."""
 _PERSON = "patient|person|participant|subject|subj|respondent|member|customer|client|user|donor|case|employee"
 _KEY = "id|idx|index|key|no|nr|nbr|num|number|code"
 # Each pattern is for the words of a column's name, in lower case and joined by spaces.
@@ -36,10 +38,10 @@ _NAME = re.compile(
     rf"(.* )?(first|last|given|family|full|middle|maiden|sur|fore|doctor|physician|mother|father|contact|{_PERSON})"
     r"( ?s)? ?name|[fl]name|(vor|nach)name|(pre)?nom"
 )
-_CONTACT_SHAPES = (
-    rf"^({EMAIL}|\+\d[\d ()./-]{{7,}}\d|\(?\d{{3}}\)?[ .-]\d{{3}}[ .-]\d{{4}}|0\d{{1,4}}[ /-]\d{{3,4}} ?\d{{3,4}}"
-    r"|\d{3}-\d\d-\d{4}|\d{6}(\d\d)?[-+]\d{4}|[A-Z]{2} ?\d\d ?\d\d ?\d\d ?[A-D])$"
-)
+_ADDRESS = re.compile(r"(.* )?(src|dst|s|d)?(ip|ipv|mac)( (addr|address|src|dst|src addr|dst addr))?")
+_KEY_SHAPE = r"^(\S*\d){3}\S*$"
+_PERIOD = r"^(\w{1,3}[-/. ](19|20)\d\d|(19|20)\d\d[-/. QW]\w{1,3})$"
+_NAME_SHAPE = r"^\p{Lu}[\pL'’.-]*(,? \p{Lu}[\pL'’.-]*){1,4}$"
 _SYLLABLES = np.array([consonant + vowel for consonant in "bdfgklmnprstv" for vowel in "aeiou"], dtype=object)
 _FILLER = ("lorem", "ipsum", "dolor", "sit", "amet", "elit", "sed", "tempor", "labore", "magna", "aliqua", "veniam")
 _MOST_WORDS = 50
@@ -123,20 +125,35 @@ class Identifier(Kind):
         if numbers is not None and (not len(numbers) or (numbers != np.rint(numbers)).any()):
             return None
         if reason := _named(column, numbers):
-            repeats = column.counts[~column.is_placeholder]
-            return Guess(cls(), reason, _REPEATS if column.units is None and repeats.mean() > 1.02 else None)
+            return Guess(cls(), reason, _REPEATS if _repeats(column) else None)
+        if _are_bare_addresses(column, numbers):
+            return Guess(cls(), "addresses without their punctuation", _BARE)
         if len(column.values) < _ENOUGH_TO_TELL:
             return None
-        if numbers is None:
-            counts = column.counts[~column.is_placeholder]
-            if counts[counts < 5].sum() <= 0.8 * counts.sum():
-                return None
+        return cls._of_texts(column) if numbers is None else cls._of_numbers(column, numbers)
+
+    @classmethod
+    def _of_texts(cls, column: Column) -> Guess | None:
+        counts, holders = column.counts[~column.is_placeholder], column.holders[~column.is_placeholder]
+        if counts[counts < 5].sum() > 0.8 * counts.sum():
             return Guess(cls(), "nearly every value is rare", _UNREAD if column.share(_MEASURED) > 0.5 else None)
+        if len(counts) < _MANY_KEYS or counts.max() > _BUSIEST_KEY * counts.sum():
+            return None
+        if column.units is not None:
+            return Guess(cls(), "nearly every value belongs to one unit") if (holders == 1).mean() > 0.8 else None
+        is_public = column.share(f"{_MEASURED}|{_PERIOD}") > 0.5 or POSTCODE_WORDS & set(column.words)
+        if not is_public and max(column.share(_KEY_SHAPE), column.share(_NAME_SHAPE)) > 0.9:
+            return Guess(cls(), "many keys or names, each with a few rows", _MAY_BE_CODES)
+        return None
+
+    @classmethod
+    def _of_numbers(cls, column: Column, numbers: Array) -> Guess | None:
         if len(column.values) == column.present and _too_dense_for_chance(numbers):
             return Guess(cls(), "whole numbers that never repeat")
-        lengths = np.log10(numbers.clip(1)).astype(int) + 1
-        if len(column.values) > 0.99 * column.present and lengths.min() == lengths.max() >= 8:
-            return Guess(cls(), "long whole numbers of one length that hardly repeat", _MAY_BE_MEASURED)
+        shortest, longest = (len(str(int(each))) for each in (numbers.min(), numbers.max()))
+        # A national number that begins with a zero loses it as a number.
+        if numbers.min() > 0 and (shortest == longest >= 8 or 9 <= shortest == longest - 1 <= 12):
+            return Guess(cls(), "long whole numbers of one length", _MAY_BE_MEASURED)
         return None
 
     def learn(self, column: Column) -> IdentifierCodec:
@@ -159,7 +176,7 @@ class Identifier(Kind):
 
 
 _NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "mixed", "mixed-integer")
-_MEASURED = rf"{LOOKS_LIKE_A_DATE}|^[<>]?-?\d+[.,]\d+ ?[^\d.,-]*$"
+_MEASURED = rf"{LOOKS_LIKE_A_DATE}|^[<>(]?[-+]?\d+([.,]\d+|/\d{{1,3}}| )[)-]? ?[^\d.,-]*$|\d:\d\d|^0x"
 _REPEATS = (
     "A key repeats, and no unit is named. If it names a person or a host, pass it as --unit: "
     "until then, rare values and the audit count rows"
@@ -168,13 +185,31 @@ _UNREAD = (
     "The cells look like dates or numbers, but in no one spelling, so they are replaced as identifiers. "
     "Spell them alike, or give the kind and any format in the schema"
 )
+_MAY_BE_CODES = (
+    "The cells look like keys or names that repeat, and are replaced. If they name a person or a host, pass the "
+    'column as --unit. If they are public codes, set kind = "category"'
+)
+_BARE = "Addresses without dots or colons are replaced as identifiers. Write them in the usual way to get pseudonyms"
 _MAY_BE_MEASURED = 'Long numbers are replaced as identifiers. If they are measurements, set kind = "integer"'
+
+
+def _repeats(column: Column) -> bool:
+    return column.units is None and bool(column.counts[~column.is_placeholder].mean() > 1.02)
+
+
+def _are_bare_addresses(column: Column, numbers: Array | None) -> bool:
+    """Say whether a column holds addresses as numbers, or as hexadecimal digits, which nothing else would hide."""
+    if not _ADDRESS.fullmatch(" ".join(column.words)):
+        return False
+    if numbers is not None:
+        return bool(np.median(numbers) >= 1 << 24)
+    return column.share("(?i)^(0x)?([0-9a-f]{8}|[0-9a-f]{12}|[0-9a-f]{32})$") > 0.5
 
 
 def _named(column: Column, numbers: Array | None) -> str | None:
     """Give the reason to replace a column however often its values repeat."""
     name, distinct = " ".join(column.words), int((~column.is_placeholder).sum())
-    if numbers is None and column.share(_CONTACT_SHAPES) > 0.5:
+    if numbers is None and column.share(f"^({EMAIL}|{PERSONAL_NUMBER})$") > 0.5:
         return "e-mail addresses, telephone numbers or national numbers"
     is_listed = numbers is None or column.hint.is_labelled
     if is_listed and distinct and (_NAME.fullmatch(name) or (name == "name" and distinct >= 10)):

@@ -14,6 +14,7 @@ from pydantic import field_validator
 from tabveil.columns.column import Cell, Column
 from tabveil.columns.kinds.base import Codec, Kind
 from tabveil.columns.kinds.category import cells_at, label_of, positions_in, sorted_cells
+from tabveil.columns.pseudonyms import holds_an_identifier
 from tabveil.columns.table import Categories, Field, Numbers
 from tabveil.errors import InputError
 from tabveil.files.spelling import parse_numbers
@@ -101,7 +102,7 @@ class MeasureCodec(Codec):
         allowed = column.common & (numbers == numbers.clip(*bounds) if bounds else True) & (not column.is_ruled)
         places, firsts = np.unique(np.where(np.isin(numbers, pinned) & allowed, numbers, np.inf), return_index=True)
         firsts, places = firsts[np.isfinite(places)], places[np.isfinite(places)]
-        markers = [*column.values[firsts].tolist(), *sorted_cells(column.values[off_scale & column.common])]
+        markers = [*column.values[firsts].tolist(), *sorted_cells(column.values[_are_markers(column, off_scale)])]
         if markers and column.has_missing:
             markers.append(None)
         learned = {"markers": tuple(markers), "pinned": tuple(places.tolist())}
@@ -154,12 +155,21 @@ class MeasureCodec(Codec):
 
     def withheld(self, column: Column) -> Mask:
         """Withhold rare markers, and rare numbers that cannot be smoothed: strays, too few, or among a few codes."""
-        rare, numbers = ~column.common, self.numbers(column)
+        numbers = self.numbers(column)
         on_scale = ~np.isnan(numbers)
+        rare = np.where(on_scale, ~column.common, ~_are_markers(column, ~on_scale))
         on_scale[on_scale] = ~(self.strays(numbers[on_scale]) & rare[on_scale])
         holders = column.holders[on_scale & rare].sum()
         among_codes = on_scale.sum() <= FEW_VALUES and holders < 0.1 * column.holders[on_scale].sum()
         return rare if among_codes or holders < 2 * column.min_count else rare & ~on_scale
+
+
+def _are_markers(column: Column, off_scale: Mask) -> Mask:
+    """Say which values recur as they are. One that strayed in from a column of identifiers never does."""
+    kept = off_scale & column.common
+    if column.min_count > 1 and kept.any():
+        kept[kept] = [not holds_an_identifier(text) for text in column.texts.filter(kept).to_pylist()]
+    return kept
 
 
 def common_step(multiples: Floats) -> int:

@@ -1,6 +1,7 @@
 """Numbers and integers, whether stored as such or as text among markers."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from decimal import Decimal
 from typing import Literal
 
@@ -21,9 +22,15 @@ from tabveil.stored import Floats, Ints, Mask
 MAX_CLASSES = 20
 """A target with no more distinct whole numbers than this holds classes."""
 _MOST_ANSWERS = 10
-_CODE_WORDS = {"code", "zip", "zipcode", "postcode", "plz", "icd"}
+POSTCODE_WORDS = {"zip", "zipcode", "postcode", "postal", "plz"}
+_CODE_WORDS = {"code", "icd", *POSTCODE_WORDS}
 _MIXED = "Other values stand among the numbers. They recur as they are, and the rare ones are withheld"
 _CODED = "Codes for no answer, or a top code, recur as they are (see `missing` and `top_code` in the schema)"
+_RUNS = (
+    "Rows come in runs of one number, as they would with a repeating key. If it names a person or a host, pass it "
+    "as --unit: until then its values can recur in the output"
+)
+_MANY_RUNS = 150
 _EXACT = 2**53
 _FAR = 1e100
 _CODE = r"^\s*([A-Za-z]{1,2}\d[\w.]*|[+0]\d[\d.]*)\s*$"
@@ -166,10 +173,18 @@ class Integer(Numeric):
             return Guess(Category(), "every value has a label")
         if _CODE_WORDS & set(column.words[-1:]):
             return Guess(Category(), "whole numbers with the name of a code")
-        return cls._guess(column, "whole numbers")
+        guess = cls._guess(column, "whole numbers")
+        return replace(guess, doubt=_RUNS) if column.units is None and _come_in_runs(column) else guess
 
     def learn(self, column: Column) -> NumberCodec:
         return learn_numbers(column, self, decimals=0)
+
+
+def _come_in_runs(column: Column) -> bool:
+    """Say whether there are many values, and each has several rows that stand together."""
+    if not _MANY_RUNS <= len(column.values) <= column.present / 2:
+        return False
+    return bool(np.count_nonzero(np.diff(column.codes)) < 1.1 * len(column.values))
 
 
 def learn_numbers(column: Column, kind: Numeric, decimals: int | None, pinned: Sequence[float] = ()) -> NumberCodec:

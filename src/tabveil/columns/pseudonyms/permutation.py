@@ -9,7 +9,7 @@ from tabveil.columns.pseudonyms.hosts import BENCHMARKING, IPV4, PRIVATE, Block,
 from tabveil.errors import InputError
 
 _ATTEMPTS = 64
-_BROADCAST = 255
+_NETWORK_AND_BROADCAST = (0, 255)
 
 
 class Permutation:
@@ -26,9 +26,10 @@ class Permutation:
         if not host.block.names_hosts:
             return host
         prefix, last = host.value.to_bytes(host.bits // 8)[:-1], host.value & 255
-        moved = self._byte(prefix, last, 0)
-        if host.bits == IPV4 and _BROADCAST in (last, moved):  # Exchange two images, so that .255 stays .255.
-            moved = _BROADCAST if last == _BROADCAST else self._byte(prefix, _BROADCAST, 0)
+        fixed = _NETWORK_AND_BROADCAST if host.bits == IPV4 else ()
+        moved = last if last in fixed else self._byte(prefix, last, 0)
+        while moved in fixed and last not in fixed:  # Walking on along the cycle keeps the map one to one.
+            moved = self._byte(prefix, moved, 0)
         return Host(host.bits, self.run(host) | moved)
 
     def run(self, host: Host, name: str | None = None) -> int:

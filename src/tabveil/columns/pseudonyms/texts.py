@@ -8,11 +8,11 @@ from functools import cached_property
 import pyarrow as pa
 
 from tabveil.columns.column import Column
+from tabveil.columns.contacts import EMAIL, HOLDS_PERSONAL_NUMBER
 from tabveil.columns.pseudonyms.hosts import IPV4, IPV6, MAC_PATTERN, Host
 from tabveil.columns.pseudonyms.permutation import Permutation
 from tabveil.files.spelling import matches
 
-EMAIL = r"[\w.+%'-]{1,64}@[\w-]+(?:\.[\w-]+)*\.[A-Za-z]{2,}"
 _PRIVATE_SUFFIXES = ("local", "localdomain", "lan", "home", "home.arpa", "internal", "intranet", "corp", "hub", "box")
 _PUBLIC_SUFFIX = re.compile(
     r"(?i)\.([a-z]{2}|com|net|org|edu|gov|mil|int|arpa|info|biz|app|dev|cloud|xyz|top|site|online|goog|google|aws)\.?$"
@@ -45,6 +45,12 @@ def _hosts_in(text: str) -> Iterator[tuple[re.Match[str], Host]]:
             is_version = host.bits == IPV4 and written.endswith(".0.0") and text[: found.start()].endswith("/")
             if not is_version:
                 yield found, host
+
+
+def holds_an_identifier(text: str) -> bool:
+    """Say whether a text has a host's address, an e-mail address or a personal number in it."""
+    hosts = (host.mapped or host for _, host in _hosts_in(text))
+    return any(host.block.names_hosts for host in hosts) or bool(re.search(f"{EMAIL}|{HOLDS_PERSONAL_NUMBER}", text))
 
 
 def _holds_host_names(column: Column) -> bool:
