@@ -74,7 +74,8 @@ def cohort(
 
     Pseudonyms follow from a new secret key, or from the `key` file of an earlier cohort.
     """
-    plan, secret = read_recipe(recipe), obtain_key(None if key is None else Path(key).expanduser())
+    key_file = None if key is None else Path(key).expanduser()
+    plan, secret = read_recipe(recipe), obtain_key(key_file)
     folder = None if out is None else Path(out).expanduser()
     if folder:
         check_folder(folder, _ENTRIES, plan.inputs, overwrite)
@@ -83,6 +84,8 @@ def cohort(
             inputs = read_inputs(plan)
         with workers.step("Building"):
             built = build(plan, inputs, secret)
+        if folder and key_file and built.pseudonyms is None:  # The key would not be written again.
+            check_folder(folder, _ENTRIES, [key_file], overwrite)
         if folder:
             with staged_folder(folder, _ENTRIES) as staged:
                 _write_account(built, secret, staged)

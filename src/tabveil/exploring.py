@@ -55,7 +55,8 @@ def overview(
     page = None if out is None else Path(out).expanduser()
     if page:
         _check_outputs(page, [*source.paths, *ladder_paths])
-    counts = count_cells(source.frame, names, declared, k, method, source.column(unit))
+    labelled = {name: source.format.value_labels(name) for name in names if source.format and name not in declared}
+    counts = count_cells(source.frame, names, declared, k, method, source.column(unit), labelled)
     if page:
         listing = page.with_suffix(".csv").name
         with staged_folder(page.parent, (page.name, listing)) as staged:

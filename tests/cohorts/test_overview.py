@@ -158,6 +158,20 @@ def test_values_that_a_file_declares_missing_are_missing(tmp_path):
     assert cells_of(tabveil.overview(tmp_path / "people.sav", "drinks"))["(missing)",] == 12
 
 
+def test_value_labels_are_shown_in_place_of_their_codes(tmp_path):
+    labels = {"sex": {1: "Woman", 2: "Man"}}
+    pyreadstat.write_sav(pd.DataFrame({"sex": [1] * 12 + [2] * 10}), tmp_path / "t.sav", variable_value_labels=labels)
+    assert cells_of(tabveil.overview(tmp_path / "t.sav", "sex")) == {("Man",): 10, ("Woman",): 12}
+
+
+@pytest.mark.parametrize(("name", "spelling"), [("patient", "P{}"), ("source", "10.0.0.{}")])
+def test_identifiers_with_many_rows_each_are_shown_only_on_request(name, spelling):
+    rows = pd.DataFrame({name: [spelling.format(n) for n in range(12)] * 10})
+    with pytest.raises(tabveil.InputError, match="identifiers or addresses"):
+        tabveil.overview(rows, name)
+    assert len(tabveil.overview(rows, name, ladders={"columns": {name: {"groups": [{}]}}}).counts) == 12
+
+
 def test_single_precision_numbers_fall_on_the_side_of_an_edge_that_they_show():
     table = pd.DataFrame({"x": np.repeat([0.6, 0.7], 10).astype(np.float32)})
     made = tabveil.overview(table, "x", ladders={"columns": {"x": {"edges": [[0.7]]}}})

@@ -70,3 +70,12 @@ def test_the_output_never_replaces_an_input_and_leaves_no_stale_table(tmp_path):
 def test_a_file_that_is_not_a_key_is_refused(build, tmp_path):
     with pytest.raises(tabveil.InputError, match="is not a key"):
         build(1, {"p": {"rows": ROWS}}, key=tmp_path / "p.csv")
+
+
+def test_a_key_that_was_passed_in_is_never_lost(build, tmp_path):
+    build(1, {"p": {"rows": ROWS}}, out=tmp_path / "out")
+    key = tmp_path / "out" / "private" / "pseudonyms.key"
+    recipe = {"level": 3, "person": "id", "tables": {"p": {"file": str(tmp_path / "p.csv")}}}
+    with pytest.raises(tabveil.OutputError, match="would replace the input"):
+        tabveil.cohort(recipe, tmp_path / "out", key=key, overwrite=True, jobs=1)
+    assert key.exists()

@@ -112,6 +112,8 @@ def _wanted(available: pd.Index, role: Role, keys: dict[str, str], entry: str) -
 
 def _cleaned(cells: pd.Series, name: str, role: Role, lane: Lane) -> pd.Series:
     column = Column(name, cells)
+    if name in role.codes() and not column.present:
+        lane.note(f"tables.{lane.name}", f"The column of codes {name!r} is empty")
     if isinstance(role, Diagnoses) and name in role.codes() and not role.code:
         return spread(column, normalise(without_gaps(texts_of(column))))
     if name in role.codes():

@@ -66,7 +66,10 @@ class People:
         numbers = positions(keys, self._known)
         is_new = (numbers < 0) & keys.notna().to_numpy()
         codes, strangers = pd.factorize(keys[is_new])
-        check_strangers(strangers, bool((numbers < 0).all()), self._known, f"tables.{lane.name}.person", lane)
+        entry = f"tables.{lane.name}.person"
+        check_strangers(strangers, bool((numbers < 0).all()), self._known, entry, lane)
+        if len(self._known):
+            lane.find(pd.Series(is_new, keys.index), entry, "Rows whose person is in no earlier table")
         numbers[is_new] = len(self._known) + codes
         self._known = self._known.append(strangers)
         return pd.Series(numbers, keys.index)

@@ -29,8 +29,11 @@ def keep_members(frame: pd.DataFrame, accepted: Mapping[str, Sequence[str]], lan
     members = np.ones(len(frame), bool)
     for name in require(frame, accepted, "filter"):
         entry, passes = f"filter.{name}", holds(frame[name], accepted[name])
+        held = frame[name][passes].drop_duplicates()
         if not passes.any():
             raise refusal(entry, f"No row has an accepted value in column {name!r}. Check how the file spells it.")
+        unused = sum(not holds(held, [value]).any() for value in accepted[name])
+        lane.count(unused, entry, "Accepted values that no row has; check how the file spells them")
         lane.count(frame[name].isna()[members].sum(), entry, f"Rows were dropped because their {name!r} is empty")
         members &= passes
         lane.record(frame[[PERSON]][members], f"Kept rows with an accepted {name}", entry)
@@ -69,7 +72,8 @@ def add_spans(frame: pd.DataFrame, settings: Settings, lane: Lane) -> pd.DataFra
         if any(is_date(frame[each]) for each in ends):
             for each, years in zip(ends, (start, end), strict=True):
                 if not years.dropna().between(FIRST_YEAR, LAST_YEAR).all():
-                    raise refusal(entry, f"Column {each!r} holds numbers that are not years. List them as 'missing'.")
+                    problem = f"Column {each!r} holds numbers that are not years."
+                    raise refusal(entry, f"{problem} Export it as dates, or list its placeholders as 'missing'.")
         lane.count((end < start).sum(), entry, "Spans that end before they start were left empty")
         spans[name] = (end - start).where(end >= start)
     if settings.age:

@@ -49,3 +49,7 @@ class FileFormat(Frozen):
 
     def hints(self) -> dict[str, Hint]:
         return {}
+
+    def value_labels(self, name: str) -> dict[str | float, str]:
+        """Give the labels of a column that holds nothing but labelled codes."""
+        return {}

@@ -85,6 +85,10 @@ class Statistical(FileFormat):
     def hints(self) -> dict[str, Hint]:
         return {name: variable.hint for name, variable in self.variables.items() if variable.hint != Hint()}
 
+    def value_labels(self, name: str) -> dict[str | float, str]:
+        variable = self.variables.get(name, Variable())
+        return dict(variable.values) if variable.hint.is_labelled else {}
+
     def for_path(self, path: Path) -> Self:
         if split_suffix(path)[0] == ".sas7bdat":
             raise OutputError(".sas7bdat files are read but not written. End the name in .xpt, which SAS reads too.")

@@ -18,6 +18,8 @@ from tabveil.cohorts.documents import refusal
 from tabveil.cohorts.overview.edges import derive_edges
 from tabveil.cohorts.overview.ladders import MAX_BINS, WHAT, Ladder
 from tabveil.columns.column import Column
+from tabveil.columns.kinds.address import Address
+from tabveil.columns.kinds.identifier import Identifier
 from tabveil.columns.kinds.number import numbers_in, read_numbers
 from tabveil.errors import InputError
 from tabveil.stored import Floats, Ints
@@ -171,6 +173,11 @@ def _categories(column: Column, ladder: Ladder | None, k: int) -> tuple[Ints, _R
     binnings = ladder.groups if ladder else ()
     grouped = among(levels.index, [value for groups in binnings for each in groups.values() for value in each])
     levels["shown"] = (levels["rows"] >= k) & (levels["rank"] < MAX_BINS)
+    if not ladder and levels["shown"].any() and (Address.detect(column) or Identifier.detect(column)):
+        raise InputError(
+            f"Column {column.name!r} seems to hold identifiers or addresses, which the page would show. Leave it out, "
+            "or give it groups in a ladders file: groups = [{}] shows it as recorded."
+        )
     kept = levels[levels["shown"] | grouped].sort_values("text", key=lambda texts: texts.map(_naturally))
     atoms = kept.index.get_indexer(pd.Index(spellings["key"]))
     atoms = np.where(texts.isna(), len(kept) + 1, np.where(atoms < 0, len(kept), atoms))

@@ -38,7 +38,13 @@ class Counts:
 
 
 def count_cells(
-    frame: pd.DataFrame, columns: Sequence[str], ladders: Mapping[str, Ladder], k: int, method: Method, unit: str | None
+    frame: pd.DataFrame,
+    columns: Sequence[str],
+    ladders: Mapping[str, Ladder],
+    k: int,
+    method: Method,
+    unit: str | None,
+    labels: Mapping[str, Mapping[str | float, str]],
 ) -> Counts:
     """Coarsen or leave out columns until every combination of values is held by nobody or at least k people."""
     _check_request(columns, k, method, unit)
@@ -46,7 +52,8 @@ def count_cells(
     frame = frame[list(columns)] if unit is None else frame.loc[_first_rows(frame[unit], unit), list(columns)]
     if len(frame) < k:
         raise InputError(f"The table has fewer than {k} people, so no count can be shown. Give a larger table.")
-    axes = [build_axis(name, blank(frame[name], (), hints.get(name)), ladders.get(name), k) for name in columns]
+    answers = {name: _labelled(blank(frame[name], (), hints.get(name)), labels.get(name)) for name in columns}
+    axes = [build_axis(name, answers[name], ladders.get(name), k) for name in columns]
     rungs = _METHODS[method](axes, Tree(axes, k)).rungs
 
     # The published cells are counted afresh from the rows, so that the guarantee does not rest on the search.
@@ -61,6 +68,11 @@ def count_cells(
     if cells[COUNT].min() < k:
         raise RuntimeError("The chosen bins are not k-anonymous.")
     return Counts(cells, {axis.name: rung.note for axis, rung in zip(axes, rungs, strict=True)}, k, unit is not None)
+
+
+def _labelled(cells: pd.Series, labels: Mapping[str | float, str] | None) -> pd.Series:
+    """Put value labels in place of codes. The reader keeps none for a rare code."""
+    return cells.map(labels).astype("str").fillna(cells.astype("str")) if labels else cells
 
 
 def _check_request(columns: Sequence[str], k: int, method: str, unit: str | None) -> None:
