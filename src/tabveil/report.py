@@ -1,11 +1,12 @@
 """`evaluate`, and the report that it and `run` give."""
 
-import json
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
+
+from pydantic_core import to_json
 
 from tabveil.columns import SchemaLike, as_schema, schema_paths
 from tabveil.evaluation import Evaluation, Names, Plan, Rows, evaluate_rows
@@ -57,7 +58,7 @@ class Report:
         return replace(self, _record=self._record.with_file("synthetic", table))
 
     def _write(self, folder: Path) -> None:
-        texts = (self.to_html(), json.dumps(self.to_dict(), indent=1, ensure_ascii=False, allow_nan=False) + "\n")
+        texts = (self.to_html(), to_json(self.to_dict(), indent=1, inf_nan_mode="null").decode() + "\n")
         for name, text in zip(FILES, texts, strict=True):
             (folder / name).write_text(text, encoding="utf-8")
 

@@ -10,6 +10,7 @@ from tables import patients
 import tabveil
 from tabveil.evaluation import Rows, measure_fidelity
 from tabveil.evaluation.fidelity import distances, resemblance
+from tabveil.evaluation.fidelity.bars import bars
 from tabveil.evaluation.fidelity.pairs import compare_pairs
 from tabveil.evaluation.fidelity.skips import find_skips
 from tabveil.workers import open_workers
@@ -103,6 +104,20 @@ def test_a_question_that_is_asked_from_an_age_on():
     assert [skip.text for skip in find_skips(align(real, real).real.table, 5)] == [
         "pension is empty where age is under 65"
     ]
+
+
+def test_a_limit_is_a_round_number_and_not_one_persons_value():
+    real = pd.DataFrame({"income": (REAL.height * 77.77).where(REAL.smoker, 0), "tax": REAL.bmi.where(REAL.smoker)})
+    assert find_skips(align(real, real).real.table, 5)[0].text == "tax is empty where income is under 10,000"
+
+
+def test_bars_of_dates_are_equally_wide_and_single_values_are_named():
+    real = pd.DataFrame({"day": pd.date_range("2001-01-01", "2014-12-31", 800).normalize(), "n": np.arange(800) % 4})
+    table = align(real, real).real.table
+    days, counts = (bars(table, table, index, 5) for index in range(2))
+    assert [bar.label for bar in days[1:3]] == ["from 2002-01-01", "from 2004-01-01"]
+    assert [bar.real for bar in days[1:-1]] == pytest.approx([1 / 7] * 6, abs=0.003)
+    assert [bar.label for bar in counts] == ["0", "1", "2", "3"]
 
 
 def test_gaps_that_no_longer_go_together():

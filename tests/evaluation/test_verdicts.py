@@ -68,6 +68,8 @@ def test_a_few_exposed_people_are_found_though_the_average_is_low():
 def test_one_copied_row_fails_where_rows_do_not_match_by_chance():
     real, fresh = (pd.DataFrame(rows, columns=list("abcd")) for rows in np.random.default_rng(0).random((2, 100, 4)))
     assert "copied whole" in attack(pd.concat([real[:1], fresh]), real, None).breaches[0]
+    privacy = attack(pd.concat([real[:1], fresh]), real, 1 - fresh)
+    assert (outcome(privacy, "copies"), decide(privacy)) == ("fail", ("fail", privacy.breaches))
     assert not attack(real.round(), real.round(), None).breaches
 
 

@@ -42,7 +42,7 @@ def evaluate_rows(
     return Evaluation(
         verdict=verdict,
         reasons=reasons,
-        findings=(*small_leaks(privacy), *findings(usual)),
+        findings=(*(() if verdict == "fail" else small_leaks(privacy)), *findings(usual)),
         real_rows=rows.real.table.rows,
         synthetic_rows=rows.synthetic.table.rows,
         control_rows=rows.controls.table.rows if rows.controls else 0,

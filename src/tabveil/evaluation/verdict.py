@@ -12,7 +12,8 @@ def decide(privacy: Privacy, fault: str | None = None) -> tuple[Verdict, tuple[s
     `fault` is what is wrong with the holdout. Then an attack's alarm may be false, so it fails nothing.
     """
     failed, reviewed = (
-        [_reason(each) for each in privacy.attacks if each.outcome == own] for own in ("fail", "review")
+        [_reason(each) for each in privacy.attacks if each.outcome == own and each.reason not in privacy.breaches]
+        for own in ("fail", "review")
     )
     if privacy.breaches or (failed and not fault):
         return "fail", (*privacy.breaches, *([] if fault else failed))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from math import floor, log10
 from typing import Self
 
-from tabveil.evaluation.results import Estimate, Fidelity, Survival
+from tabveil.evaluation.results import Bar, Estimate, Fidelity, Survival
 
 MOST_COLUMNS = 22
 
@@ -47,6 +47,21 @@ def heat_maps(fidelity: Fidelity) -> HeatMaps:
     place = {name: index for index, name in enumerate(names)}
     cells = [(place[a], place[b], real, made) for a, b, real, made in pairs if a in place and b in place]
     return HeatMaps(names, cells + [(column, row, real, made) for row, column, real, made in cells])
+
+
+def longest(bars: Sequence[Bar]) -> float:
+    """Give the share that fills a chart. Missing or pooled values may exceed it, lest they dwarf the rest."""
+    named = [bar for bar in bars if bar.label not in ("(missing)", "(others)")] or bars
+    return max((share for bar in named for share in (bar.real, bar.synthetic)), default=1)
+
+
+def shortened(name: str, most: int = 23) -> str:
+    """Keep both ends, since long names often differ in only one.
+
+    >>> shortened("blood pressure at the second visit", 15)
+    'blood p…d visit'
+    """
+    return name if len(name) <= most else f"{name[: most // 2]}…{name[-(most // 2) :]}"
 
 
 def ticks(end: float) -> list[float]:

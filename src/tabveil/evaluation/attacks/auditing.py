@@ -55,6 +55,8 @@ def audit(rows: Rows, plan: Plan, seed: int, workers: Workers, *, vet_controls: 
                 attacks[found.name] = found
             else:
                 measures.append(found)
+        if copied:
+            attacks["copies"] = attacks["copies"].model_copy(update={"outcome": "fail", "reason": breaches[-1]})
         if vet_controls and not any(attack.is_flagged for attack in attacks.values()):
             doubts += copies_of_anyone(real, rows.controls.table, synthetic)
             doubts += near_copies_of_controls(measures, members, synthetic.rows)

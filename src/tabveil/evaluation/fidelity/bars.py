@@ -22,11 +22,7 @@ def bars(real: Table, synthetic: Table, index: int, min_count: int) -> tuple[Bar
         codes = [place[table.arrays[index]] for table in (real, synthetic)]
     else:
         edges = _edges(real.arrays[index], real.units, field, min_count)
-        texts = [number_text(edge, field) for edge in edges]
-        labels = [
-            *([f"under {texts[0]}", *(f"from {text}" for text in texts)] if texts else ["(a value)"]),
-            "(missing)",
-        ]
+        labels = [*_range_labels(edges, field, np.append(real.arrays[index], synthetic.arrays[index])), "(missing)"]
         codes = [_place(table.arrays[index], edges) for table in (real, synthetic)]
     shares = [np.bincount(own, minlength=len(labels)) / len(own) for own in codes]
     holders = count_holders(codes[0], len(labels), real.units)
@@ -51,8 +47,7 @@ def _edges(values: Floats, units: Ints | None, field: Numbers, min_count: int) -
     step = max(steps[steps >= (high - low) / _MOST].min(initial=steps[-1]), field.spacing)
     edges = np.arange(np.floor(low / step) + 1, np.floor(high / step) + 1) * step
     if field.is_time and step > _MONTH:
-        unit = "datetime64[Y]" if step > 6 * _MONTH else "datetime64[M]"
-        edges = np.unique(edges.astype("datetime64[s]").astype(unit)).astype("datetime64[s]").astype(np.float64)
+        edges = _calendar_edges(low, high)
     if not field.is_time and low >= 0 and np.median(known[known > 0]) < step / 2:
         powers = np.arange(np.floor(np.log10(np.quantile(known[known > 0], 0.02))), np.log10(high))
         edges = (10.0 ** powers[:, None] * ([1, 3] if len(powers) <= _MOST // 2 else [1])).ravel()[-_MOST:]
@@ -62,6 +57,23 @@ def _edges(values: Floats, units: Ints | None, field: Numbers, min_count: int) -
             break
         edges = np.delete(edges, min(int(holders.argmin()), len(edges) - 1))
     return edges
+
+
+def _calendar_edges(low: float, high: float) -> Floats:
+    """Cut into equal numbers of months or years."""
+    first, last = np.array([low, high]).astype("datetime64[s]").astype("datetime64[M]").astype(np.int64).tolist()
+    least = (last - first) / _MOST
+    step = next((months for months in (1, 2, 3, 6, 12, 24, 60) if months >= least), 120 * int(least / 120 + 1))
+    months = np.arange(first // step + 1, last // step + 1) * step
+    return months.astype("datetime64[M]").astype("datetime64[s]").astype(np.float64)
+
+
+def _range_labels(edges: Floats, field: Numbers, values: Floats) -> list[str]:
+    """Name each range by its start, or by its value if it holds only one."""
+    texts = [number_text(edge, field) for edge in edges]
+    labels = [f"under {texts[0]}", *(f"from {text}" for text in texts)] if texts else ["(a value)"]
+    held = np.split(distinct := np.unique(values[~np.isnan(values)]), np.searchsorted(distinct, edges))
+    return [number_text(own[0], field) if len(own) == 1 else label for label, own in zip(labels, held, strict=True)]
 
 
 def number_text(edge: float, field: Numbers) -> str:

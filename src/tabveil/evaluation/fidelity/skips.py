@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tabveil.columns import Categories, Field, Table
+from tabveil.columns import Categories, Field, Numbers, Table
 from tabveil.columns.table import count_holders
 from tabveil.evaluation.fidelity.bars import number_text
 from tabveil.evaluation.fidelity.missingness import empty_cells
@@ -80,7 +80,9 @@ def _grouped(cells: Floats, is_category: bool) -> tuple[Floats, Array]:
     """Give the least value of each group, and each row's group. Many distinct numbers share groups."""
     values = np.unique(cells)
     if not is_category and len(values) > _MOST_LEVELS:
-        values = np.unique(np.append(np.sort(cells)[:: len(cells) // _MOST_LEVELS], values[np.isinf(values)]))
+        starts, counts = np.unique(np.sort(cells)[:: len(cells) // _MOST_LEVELS], return_counts=True)
+        follows_common = np.append(False, np.isin(values[:-1], starts[counts > 1]))  # Such as 0, which stands alone.
+        values = np.union1d(starts, values[follows_common | np.isinf(values)])
     return values, np.searchsorted(values, cells, side="right") - 1
 
 
@@ -97,8 +99,17 @@ def _candidates(
         yield Skip(f"{start} {listed}", column, index, tuple(values[chosen].tolist())), chosen
     spoken = values[~silent & np.isfinite(values)]
     if not isinstance(field, Categories) and not is_listed and len(spoken):
-        text = f"{start} under {number_text(spoken[0], field)}"
-        yield Skip(text, column, index, low=-np.inf, high=spoken[0]), values < spoken[0]
+        if (below := values < spoken[0]).any():
+            limit = _round_limit(spoken[0], table.arrays[index], field)
+            yield Skip(f"{start} under {number_text(limit, field)}", column, index, low=-np.inf, high=limit), below
         if (above := (values > spoken[-1]) & np.isfinite(values)).any():
-            text = f"{start} at least {number_text(values[above][0], field)}"
-            yield Skip(text, column, index, low=values[above][0], high=np.inf), above
+            limit = _round_limit(values[above][0], table.arrays[index], field)
+            yield Skip(f"{start} at least {number_text(limit, field)}", column, index, low=limit, high=np.inf), above
+
+
+def _round_limit(value: float, cells: Floats, field: Numbers) -> float:
+    """Give the roundest number that divides the cells as `value` does, which may be one person's."""
+    before = cells[cells < value].max()
+    steps = [86_400.0] if field.is_time else [10.0**power for power in range(15, -10, -1)]
+    limits = (float(f"{value // step * step:.12g}") for step in steps)
+    return next((limit for limit in limits if before < limit <= value), value)
