@@ -1,6 +1,6 @@
 """The evaluation on Adult: its verdicts on known tables, its agreement with SDMetrics, and its cost beside theirs.
 
-Prints tables of docs/evaluation.md. Time is processor time on one core.
+Prints tables of docs/audit.md and docs/evaluation.md. Time is processor time on one core.
 """
 
 import argparse
@@ -56,11 +56,12 @@ def main() -> None:
     parser.add_argument("kit", type=Path, help="the folder that holds data/ and tools/")
     parser.add_argument("--environments", type=Path, default=WORK, help="where the peers are installed")
     parser.add_argument("--parts", nargs="+", default=["verdicts", "agreement", "cost"], help="default: all three")
+    parser.add_argument("--peer-seconds", type=float, help="SDMetrics' time here, if it has been measured already")
     options = parser.parse_args()
     kit = Kit(options.kit.resolve())
     train, holdout, target = kit.split("adult")
     real = tabveil.read(train)
-    model = tabveil.fit(real)
+    model = tabveil.fit(real, jobs=1)
     boosted = model.sample(len(real), seed=0)
 
     def evaluate(synthetic: Path) -> tuple[float, Cost, dict]:
@@ -71,7 +72,7 @@ def main() -> None:
     def verdict(name: str, synthetic: Path) -> list[str]:
         report = evaluate(synthetic)[2]
         flagged = [each["name"] for each in report["privacy"]["attacks"] if each["outcome"] in ("review", "fail")]
-        return [name, report["verdict"], ", ".join(flagged)]
+        return [name, report["verdict"], ", ".join(f"`{each}`" for each in flagged)]
 
     if "verdicts" in options.parts:
         measure(kit.peer("cart", train, WORK / "adult.cart.parquet", options.environments))
@@ -80,6 +81,7 @@ def main() -> None:
             "A copy": train,
             "A copy with noise": saved(noisy(real, real, np.random.default_rng(0)), "noisy"),
             "`boosted` with 2% copied rows": saved(pd.concat([real[:copied], boosted[copied:]]), "partly"),
+            "A copy of the holdout too": saved(pd.concat([real, tabveil.read(holdout)]), "all"),
             "CART": WORK / "adult.cart.parquet",
             "`boosted`": saved(boosted, "boosted"),
         }
@@ -89,11 +91,9 @@ def main() -> None:
         print_table(["Figure", "Largest difference from SDMetrics"], agreement(python, real[:1500], boosted[:1000]))
     if "cost" in options.parts:
         python = kit.peer("sdv", train, WORK, options.environments)[0]
-        theirs = sdmetrics(python, train, saved(boosted, "boosted"), "cap")["seconds"]
+        theirs = options.peer_seconds or sdmetrics(python, train, saved(boosted, "boosted"), "cap")["seconds"]
         evaluate(saved(boosted[:2000], "sized"))  # Compiles the kernels, once per installation.
-        costs = (
-            (n, *evaluate(saved(model.sample(n, seed=0), "sized"))[:2]) for n in np.array([1, 2, 4, 8]) * len(real)
-        )
+        costs = ((n, *evaluate(saved(model.sample(n, seed=0), "sized"))[:2]) for n in np.array([1, 2, 4]) * len(real))
         print(f"SDMetrics' DisclosureProtection alone: {theirs:.0f} s.\n")
         print_table(
             ["Synthetic rows", "Seconds", "Megabytes", "Share of SDMetrics' time"],
