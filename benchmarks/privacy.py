@@ -1,4 +1,4 @@
-"""Utility and cost under a guarantee. Prints the tables of docs/privacy.md, and draws its plot."""
+"""Utility and cost of privacy. Prints the tables of docs/privacy.md and docs/perturbation.md, and draws the plot."""
 
 import argparse
 import math
@@ -15,6 +15,8 @@ DOCS = Path(__file__).resolve().parent.parent / "docs"
 SCHEMA = DOCS / "examples" / "adult.toml"
 EPSILONS = (0.1, 0.3, 1, 3, 10)
 FORMATS = {"tstr": ".3f", "shape": ".1f", "trend": ".1f", "cpu_seconds": ".0f", "megabytes": ".0f"}
+NOISE_FORMATS = {"tstr": ".3f", "shape": ".1f", "trend": ".1f", "member": ".2f"}
+MECHANISMS = ("laplace", "exponential", "piecewise", "updp", "dp-quantiles")
 COLOURS = {"aim": "#1f66b3", "mst": "#c2570c"}
 Result = dict[str, float]
 
@@ -52,6 +54,15 @@ def run(kit: Kit, table: str, generator: str, epsilon: float, schema: Path | Non
         results.append(score(kit, train, holdout, out, target) | costs)
         print(table, generator, epsilon, bool(schema), results[-1], file=sys.stderr, flush=True)
     return {key: median(result[key] for result in results) for key in results[0]}
+
+
+def perturbed_copy(kit: Kit, mechanism: str) -> list[str]:
+    """Score Adult's real rows after a mechanism: the output of a generator that has memorised everything."""
+    train, holdout, target = split(kit, "adult")
+    out, reference = WORK / "adult.perturbed.csv", ["--reference", train] * (mechanism in MECHANISMS[3:])
+    measure([*TABVEIL, "perturb", train, "--out", out, "--mechanism", mechanism, *reference, "--jobs", 1])
+    result = kit.score(train, holdout, out, target)
+    return [format(result[name], spec) for name, spec in NOISE_FORMATS.items()]
 
 
 def plot(curves: dict[str, list[float]], real: float) -> str:
@@ -93,7 +104,8 @@ def show(results: dict[tuple[object, ...], Result], *header: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kit", type=Path, help="the folder that holds data/ and tools/")
-    parser.add_argument("--parts", nargs="+", default=["adult", "wide"], choices=["adult", "wide", "mostly"])
+    parts = ["adult", "wide", "perturb"]
+    parser.add_argument("--parts", nargs="+", default=parts, choices=[*parts, "mostly"])
     parser.add_argument("--environments", type=Path, default=WORK, help="where the peers are installed")
     options = parser.parse_args()
     kit = Kit(options.kit.resolve())
@@ -115,6 +127,8 @@ def main() -> None:
         (DOCS / "privacy-utility.svg").write_text(plot(curves, real), encoding="utf-8")
     if "wide" in options.parts:
         show({(table,): run(kit, table, "aim", 1) for table in ("ton", "nhanes")}, "Table")
+    if "perturb" in options.parts:
+        print_table(["Mechanism", *NOISE_FORMATS], ([name, *perturbed_copy(kit, name)] for name in MECHANISMS))
     if "mostly" in options.parts:
         start = cpu_seconds()
         measure(kit.peer("mostly", kit.split("adult")[0], WORK / "adult.mostly.parquet", options.environments))

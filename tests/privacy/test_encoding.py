@@ -9,10 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tabveil
-from tabveil.columns import Schema
+from tabveil.cohorts import simulate_biobank
+from tabveil.columns import Schema, as_schema
 from tabveil.columns.kinds import KINDS
 from tabveil.files import open_source
 from tabveil.privacy import Budget, prepare
+from tabveil.privacy.declarations import declared_kinds
 from tabveil.workers import open_workers
 
 RNG = np.random.default_rng(0)
@@ -63,6 +65,12 @@ def test_common_values_come_back_as_they_are(values):
 def test_dates_keep_their_spelling(pattern):
     dates = pd.to_datetime(sample(DAYS.strftime(pattern)), format=pattern)
     assert dates.between("2019-10-01", "2022-10-01").mean() > 0.99
+
+
+def test_inference_writes_no_setting_that_is_taken_as_public_but_how_dates_are_written():
+    inferred = as_schema(tabveil.infer_schema(simulate_biobank()[:3000]).to_dict())
+    taken = {key for kind in declared_kinds(inferred).values() for key in kind.model_dump(exclude_defaults=True)}
+    assert taken == {"format"}
 
 
 @pytest.mark.parametrize("pattern", ["%H:%M", "%H:%M:%S", "%I:%M %p", None])
@@ -151,6 +159,12 @@ def test_a_declared_category_is_kept_where_a_bought_one_is_lost():
     assert not declared.notes
 
 
+def test_a_column_that_noise_drowns_is_announced():
+    cells = [*RNG.lognormal(0, 3, 20), *[None] * 2000]
+    assert "No value stood out from the noise in 'x'" in fit(cells, epsilon=0.3).notes[0]
+    assert not fit(cells, {"kind": "number", "bounds": [0, 100]}, epsilon=0.3).notes
+
+
 def test_values_are_clamped_to_declared_bounds():
     synthetic = sample(RNG.integers(0, 200, 2000), {"kind": "integer", "bounds": [49.5, 100]})
     assert (synthetic.min(), synthetic.max()) == (50, 100)
@@ -168,7 +182,7 @@ def test_a_placeholder_beside_bounds_stays_off_the_scale():
 def test_a_written_schema_declares_no_bought_value(tmp_path):
     model = fit(["nurse", "pilot"] * 500)
     assert model.schema.to_dict()["columns"] == {"x": {"kind": "category"}}
-    table = pd.DataFrame({"x": [*RNG.integers(0, 50, 1500), *[-9999] * 6]})
+    table = pd.DataFrame({"x": [*RNG.integers(0, 50, 1500), *[-9999] * 6, 0.5]})
     tabveil.infer_schema(table, out=tmp_path / "schema.toml")
     refitted = tabveil.fit(table, schema=tmp_path / "schema.toml", epsilon=1)
     assert refitted.schema.to_dict()["columns"] == {"x": {"kind": "integer"}}

@@ -3,6 +3,7 @@
 import math
 import numbers
 import os
+from collections.abc import Collection
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, Context
 from pathlib import Path
@@ -107,6 +108,8 @@ class Guarantee(Frozen):
     """The columns whose entries in the schema were taken as public."""
     thresholds: dict[str, int]
     """For each column whose categories were bought, about how many rows a category needed."""
+    blank: tuple[str, ...] = ()
+    """The columns in which no value stood out from the noise."""
     tuning: str | None = None
     """How the choice of settings bears on the guarantee, if they were tuned. It is shared."""
 
@@ -131,14 +134,21 @@ class Guarantee(Frozen):
         large = (
             "Delta is above one over the number of rows, so it allows a row to be exposed. Choose a smaller --delta."
         )
-        return [large] * (self.delta * self.rows > 1)
+        blank = (
+            f"No value stood out from the noise in {_listed(self.blank)}, so the output has none there. If the real "
+            "table has, declare `bounds` or `categories` in a schema, drop other columns, or give more rows."
+        )
+        return [large] * (self.delta * self.rows > 1) + [blank] * bool(self.blank)
 
     def notes(self) -> list[str]:
         notes = [*self.warnings(), *filter(None, [self.tuning])]
         if self.thresholds:
-            names = ", ".join(map(repr, list(self.thresholds)[:8])) + " and others" * (len(self.thresholds) > 8)
             notes.append(
                 f"Categories with fewer than about {max(self.thresholds.values()):,} rows were lost, if there were "
-                f"any, in {names}. To keep rarer ones, list a column's `categories` in a schema."
+                f"any, in {_listed(self.thresholds)}. To keep rarer ones, list a column's `categories` in a schema."
             )
         return notes
+
+
+def _listed(columns: Collection[str]) -> str:
+    return ", ".join(map(repr, list(columns)[:8])) + f" and {len(columns) - 8} more" * (len(columns) > 8)

@@ -14,7 +14,7 @@ from tabveil.columns.kinds.category import CategoryCodec
 from tabveil.columns.pseudonyms import Host, Pseudonyms
 from tabveil.columns.pseudonyms.hosts import MAC
 from tabveil.columns.schema import new_key
-from tabveil.privacy.buying.categories import OTHER
+from tabveil.privacy.buying.bought import OTHER
 
 _RESERVED_IPV4, _LOCAL_MAC = "240.0.0.0", "02:00:00:00:00:00"
 

@@ -42,6 +42,7 @@ class Prepared:
     budget: Budget
     declared: tuple[str, ...]
     thresholds: dict[str, int]
+    blank: tuple[str, ...]
 
     def guarantee(self) -> Guarantee:
         """Give the guarantee, with all that has been spent so far."""
@@ -58,6 +59,7 @@ class Prepared:
             charges=tuple(account.charges),
             declared=self.declared,
             thresholds=self.thresholds,
+            blank=self.blank,
         )
 
 
@@ -128,6 +130,7 @@ def prepare(
             budget,
             tuple(declared),
             {name: each.threshold for name, each in bought.items() if each.threshold},
+            tuple(name for name, each in bought.items() if each.is_blank),
         )
 
 

@@ -18,6 +18,8 @@ from tabveil.privacy.buying.survey import Survey
 
 __all__ = ["Bought", "Survey", "buy"]
 
+_KINDS = {"text": Category(), "date": DateTime(), "time": Time(), "address": Address(), "email": Identifier()}
+
 
 def buy(survey: Survey, declared: Kind | None, *, is_target: bool, is_ruled: bool, stores_dates: bool) -> Bought:
     """`stores_dates` says that the format has a type for the dates that arrive as ISO text."""
@@ -38,8 +40,7 @@ def buy(survey: Survey, declared: Kind | None, *, is_target: bool, is_ruled: boo
 def _guess(survey: Survey) -> Kind:
     if survey.majority == "number":
         return Integer() if survey.decimals == 0 else Number(decimals=survey.decimals)
-    kinds = {"text": Category, "date": DateTime, "time": Time, "address": Address, "email": Identifier}
-    return kinds[survey.majority]()
+    return _KINDS[survey.majority]
 
 
 def _all_rare(survey: Survey) -> bool:

@@ -9,11 +9,13 @@ import numpy as np
 
 from tabveil.columns.encoding import EncodedColumn
 from tabveil.columns.kinds import Codec, Kind
+from tabveil.files.text_cells import MISSING_WORDS
 from tabveil.privacy.buying.ranges import Ranges
 from tabveil.privacy.cells import Cells
 from tabveil.privacy.levels import Levels
 from tabveil.stored import Floats, Ints
 
+OTHER = "(other)"
 NULLABLE = {"int64": "Int64", "bool": "boolean"}
 _LEAST_COUNT = 1e-3
 _NO_RANGES = Ranges(np.empty(0), np.empty(0), np.empty(0))
@@ -49,6 +51,12 @@ class Bought:
         """`counts` are those of the levels that follow the ranges."""
         levels = Levels(name, np.append(ranges.counts, counts).clip(_LEAST_COUNT), ranges.lows, ranges.highs)
         return cls(kind, EncodedColumn(name=name, kind=kind.name, dtype=dtype, codec=codec), levels, **more)
+
+    @property
+    def is_blank(self) -> bool:
+        """Say whether no value stood out from the noise."""
+        has_text = any(text != OTHER and text.lower() not in MISSING_WORDS for text in self.texts)
+        return self.encoded.codec.keeps_values and not has_text and not len(self.levels.lows)
 
     def read(self, cells: Cells) -> tuple[Ints, Floats | None]:
         listed = cells.among(self.texts)

@@ -12,12 +12,11 @@ from tabveil.columns.column import Column
 from tabveil.columns.kinds.address import Address
 from tabveil.columns.kinds.category import Category
 from tabveil.files.text_cells import MISSING_WORDS
-from tabveil.privacy.buying.bought import NULLABLE, Bought, typed
+from tabveil.privacy.buying.bought import NULLABLE, OTHER, Bought, typed
 from tabveil.privacy.buying.survey import SEEN, Survey
 from tabveil.privacy.cells import Cells
 from tabveil.stored import Floats
 
-OTHER = "(other)"
 _GAPS = sorted({"NaN", "None", *MISSING_WORDS, *map(str.upper, MISSING_WORDS)})
 _DTYPES = {
     frozenset(types): dtype

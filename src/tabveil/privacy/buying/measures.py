@@ -24,6 +24,8 @@ _EPOCH_DIGITS = {"s": 0, "ms": 3, "us": 6}
 
 def buy_numbers(survey: Survey, kind: Measure) -> Bought:
     decimals = kind.decimals if isinstance(kind, Number) else 0
+    if decimals is None and survey.decimals == 0:  # One odd cell can make `tabveil schema` write "number".
+        return buy_numbers(survey, Integer(bounds=kind.bounds, missing=kind.missing))
     is_whole = isinstance(kind, Integer)
     codec = NumberCodec(
         decimals=survey.decimals if decimals is None else decimals, cells="int" if is_whole else "float"
