@@ -25,6 +25,7 @@ from tabveil.search.design import (
     TableEntry,
     check_distinct,
     expand,
+    narrowed,
     read_design,
     table_name,
 )
@@ -93,6 +94,7 @@ def compare(
     """Run every combination of generator, loss and mechanism on each table, and rank and test them.
 
     `data` is a table, a list of tables, or the path of a comparison file (.toml) that names tables and methods.
+    With a file, `generator` keeps some of its generators, and `trials` replaces the trials of its tuned methods.
     Finished trials are kept in `out`, so the same call resumes a comparison, and one with more in it extends it.
     """
     check_installed()
@@ -102,9 +104,12 @@ def compare(
     columns = {"target": target, "unit": unit}
     files = [Path(each).expanduser() for each in given if _is_comparison_file(each)]
     if files:
-        if len(given) > 1 or _set(grid | columns | {"schema": schema}):
-            raise InputError("A comparison file names all tables and methods. Give it alone, or leave it out.")
+        if len(given) > 1:
+            raise InputError("A comparison file names all the tables. Give it alone, or leave it out.")
+        if extra := sorted(_set(grid | columns | {"schema": schema}).keys() - {"generator", "trials"}):
+            raise InputError(f"A comparison file names its own {extra[0]}. Put it there, and leave out the option.")
         design, tables, methods = read_design(files[0])
+        methods = narrowed(methods, listed(generator), trials)
     else:
         entry = TableEntry.model_construct(**{key: str(value) for key, value in _set(columns).items()})
         tables = [Table(_name(each, place), each, schema, entry) for place, each in enumerate(given, start=1)]

@@ -136,6 +136,8 @@ def compare(
 ) -> None:
     """Rank and test generators side by side, and write DIR/comparison.html. Repeat the command to resume."""
     is_plain = not (sheet or table or query or read)
+    if not is_plain and any(each.lower().endswith(".toml") for each in data):
+        raise tabveil.InputError("A comparison file says how each table is read. Put the reading options there.")
     with progress_bar(quiet) as progress:
         comparison = tabveil.compare(
             [each if is_plain else options.origin([each], sheet, table, query, read) for each in data],

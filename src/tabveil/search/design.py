@@ -7,10 +7,10 @@ from itertools import product
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, ConfigDict
 
 from tabveil.documents import Name, Names, load_document, refusal, validate
-from tabveil.errors import InputError
+from tabveil.errors import InputError, unknown
 from tabveil.files import Data, Origin
 from tabveil.generators import DEFAULT, check_formal
 from tabveil.generators.registry import FORMAL
@@ -18,7 +18,7 @@ from tabveil.privacy import Budget
 from tabveil.privacy.perturbation import Perturbation
 from tabveil.search.optimising import check_count
 from tabveil.search.ranking import Ranking
-from tabveil.search.spaces import Space, check_losses, check_settings, listed
+from tabveil.search.spaces import Space, check_losses, check_settings, listed, settings_for
 from tabveil.stored import Frozen
 
 WHAT = "comparison file"
@@ -31,7 +31,11 @@ def _several(value: Any) -> Any:
 
 
 class TableEntry(Frozen):
+    model_config = ConfigDict(alias_generator=lambda name: name.removesuffix("_"))
+
     file: Name | None = None
+    schema_: Any = None
+    """pydantic has a use of its own for the plain name."""
     name: Name | None = None
     target: Name | None = None
     unit: Name | None = None
@@ -54,6 +58,11 @@ class MethodEntry(Frozen):
     delta: float | None = None
     trials: int = 0
     aggregate: Names = ()
+
+    @property
+    def generators(self) -> list[str]:
+        named = dict.fromkeys(name.lower() for name in listed(self.generator))
+        return list(named) or [FORMAL[0] if self.epsilon else DEFAULT]
 
 
 class Design(Frozen):
@@ -93,9 +102,8 @@ def read_design(path: Path) -> tuple[Design, list[Table], list[MethodEntry]]:
     design, tables = validate(Design, load_document(path, WHAT)[0], what=WHAT), []
     for number, content in enumerate(design.tables, start=1):
         place = f"table {number}"
-        schema = content.get("schema") if isinstance(content, Mapping) else None
-        rest = {key: value for key, value in content.items() if key != "schema"} if schema else content
-        entry = validate(TableEntry, rest, place, WHAT)
+        entry = validate(TableEntry, content, place, WHAT)
+        schema = entry.schema_
         if entry.file is None:
             raise refusal(place, "The setting 'file' is missing. Add it.", WHAT)
         if not isinstance(schema, str | Mapping | None):
@@ -107,6 +115,24 @@ def read_design(path: Path) -> tuple[Design, list[Table], list[MethodEntry]]:
         raise refusal("", "There is no table. Add one under a [[tables]] heading.", WHAT)
     methods = [validate(MethodEntry, each, f"method {n}", WHAT) for n, each in enumerate(design.methods, start=1)]
     return design, tables, methods
+
+
+def narrowed(entries: Sequence[MethodEntry], generators: Sequence[str], trials: int | None) -> list[MethodEntry]:
+    """Keep only some of a file's generators, and give its tuned methods another number of trials."""
+    wanted, named = [name.lower() for name in generators], [name for each in entries for name in each.generators]
+    if lacking := [name for name in wanted if name not in named]:
+        raise refusal("", unknown("generator", lacking[0], named), WHAT)
+    if trials is not None and not any(each.trials for each in entries):
+        raise refusal("", "No method is tuned. Give one some trials there, or leave out --trials.", WHAT)
+    kept = []
+    for entry in entries:
+        own = [name for name in entry.generators if name in (wanted or named)]
+        check_settings(entry.generators, entry.settings)
+        settings = {key: value for name in own for key, value in settings_for(name, entry.settings).items()}
+        changes: dict[str, Any] = {"generator": tuple(own), "settings": settings}
+        changes |= {"trials": trials} if entry.trials and trials is not None else {}
+        kept += [entry.model_copy(update=changes)] if own else []
+    return kept
 
 
 def table_name(place: str | Path) -> str:
@@ -140,8 +166,7 @@ def check_distinct(names: Sequence[str], what: str, advice: str) -> None:
 
 
 def _expand(entry: MethodEntry, weights: Mapping[str, Any], device: str) -> Iterator[Fit]:
-    generators = list(dict.fromkeys(name.lower() for name in listed(entry.generator)))
-    generators = generators or [FORMAL[0] if entry.epsilon else DEFAULT]
+    generators = entry.generators
     losses, trials = check_losses(listed(entry.loss)), check_count("trials", entry.trials, 0)
     mechanisms = listed(entry.perturb) or [NO_NOISE]
     check_settings(generators, entry.settings)

@@ -6,13 +6,14 @@ from math import sqrt
 from typing import Any, Self
 
 from tabveil.errors import InputError, unknown
-from tabveil.generators import check_formal, choose
+from tabveil.generators import check_device, check_formal, choose
 from tabveil.privacy import Budget
 from tabveil.search.optimising import Between, Dimension, Pick
 from tabveil.stored import Frozen
 
 LOSSES = {"plain": (), "correlation": ("alpha",), "distribution": ("beta",), "both": ("alpha", "beta")}
 """The weights that each variant of the loss sets."""
+NO_LOSSES = "The extra losses are for neural generators without --epsilon. Name one, or leave out --loss."
 
 _WIDTHS = (32, 64, 128, 256)
 _TWO_LAYERS = tuple((first, second) for first in _WIDTHS for second in _WIDTHS)
@@ -94,12 +95,15 @@ class Space:
         """Give each generator the settings and the losses that it has."""
         names = list(dict.fromkeys(check_formal(name, bool(budget)) for name in generators))
         check_settings(names, fixed)
-        return [cls.of(name, fixed, losses, budget, device) for name in names]
+        spaces = [cls.of(name, fixed, losses, budget, device) for name in names]
+        if not set(losses) <= {loss for space in spaces for loss in space.losses} | {"plain"}:
+            raise InputError(NO_LOSSES)
+        return spaces
 
     @classmethod
     def of(cls, name: str, fixed: Mapping[str, Any], losses: Sequence[str], budget: Budget | None, device: str) -> Self:
-        has = _setting_names(name)
-        own = {key: value for key, value in fixed.items() if key in has}
+        check_device(device)
+        has, own = _setting_names(name), settings_for(name, fixed)
         resolved = choose(name, own, device if "device" in has else "auto", bool(budget)).model_dump(mode="json")
         # The default preset depends on the machine, so it is fixed here for the workers and for the later release.
         settings = {key: value for key, value in resolved.items() if key == "preset" or key in own}
@@ -166,6 +170,11 @@ def _times(factor: float, size: int | list[int]) -> Any:
 
 def _setting_names(generator: str) -> list[str]:
     return list(type(choose(generator)).model_fields)
+
+
+def settings_for(generator: str, fixed: Mapping[str, Any]) -> dict[str, Any]:
+    has = _setting_names(generator)
+    return {key: value for key, value in fixed.items() if key in has}
 
 
 def check_settings(generators: Sequence[str], fixed: Mapping[str, Any]) -> None:
