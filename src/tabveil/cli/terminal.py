@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
     from tabveil.workers import Progress
 
 _STYLES = {"pass": "bold green", "review": "bold yellow", "fail": "bold red"}
+_LOG_SECONDS = 60
 
 
 def _console(stderr: bool) -> Console:
@@ -36,7 +39,7 @@ def warn(warnings: Iterable[str]) -> None:
 
 @contextmanager
 def progress_bar(quiet: bool) -> Iterator[Progress | None]:
-    """Show one bar for the current stage, or in a log one line for each stage."""
+    """Show one bar for the current stage, or in a log a line for each stage and each further minute."""
     if quiet:
         yield None
         return
@@ -46,12 +49,18 @@ def progress_bar(quiet: bool) -> Iterator[Progress | None]:
         *columns, TimeRemainingColumn(), console=console, transient=True, disable=not console.is_terminal
     ) as bars:
         task = bars.add_task("Starting", total=None)
+        logged = time.monotonic()
 
         def show(stage: str, done: int, total: int) -> None:
-            if not console.is_terminal and stage != bars.tasks[0].description:
-                console.print(f"{stage}...")
-            if not done:
-                bars.reset(task)
+            nonlocal logged
+            is_new = stage != bars.tasks[0].description
+            if is_new or not done:  # A resumed stage starts above zero, which must not count as speed.
+                bars.reset(task, total=total, completed=done)
+            if not console.is_terminal and (is_new or time.monotonic() - logged >= _LOG_SECONDS):
+                left, logged = bars.tasks[0].time_remaining, time.monotonic()
+                console.print(
+                    f"{stage}: {done / total:.0%}, about {math.ceil(left / 60)} min left" if left else f"{stage}..."
+                )
             bars.update(task, description=stage, completed=done, total=total)
 
         yield show
