@@ -10,10 +10,10 @@ from pathlib import Path
 import pandas as pd
 
 from tabveil.cohorts import Built, build, read_inputs, read_recipe
-from tabveil.cohorts.documents import FORMAT_VERSION, Document
 from tabveil.cohorts.outputs import Output
 from tabveil.cohorts.pseudonyms import obtain_key
 from tabveil.cohorts.raw_simulation import RECIPES, simulate_raw_biobank
+from tabveil.documents import FORMAT_VERSION, Document
 from tabveil.errors import InputError
 from tabveil.files import check_folder, staged_folder, write_file
 from tabveil.pages.flow import cohort_note, flow_page

@@ -13,7 +13,6 @@ from tabveil.errors import InputError, unknown
 from tabveil.stored import check_version
 
 FORMAT_VERSION = 1
-MAX_BYTES = 1 << 20
 
 Document = Mapping[str, Any] | str | os.PathLike[str]
 """A TOML file, or a dictionary with the same keys."""
@@ -45,15 +44,18 @@ def load_document(document: Document, what: str) -> tuple[Mapping[str, Any], Pat
     content, path = document, None
     if not isinstance(content, Mapping):
         path = Path(content).expanduser()
-        content = _read_toml(path, what)
+        content = read_toml(path, what)
     check_version(content.get("format_version", FORMAT_VERSION), FORMAT_VERSION, f"The {what}")
     return {key: value for key, value in content.items() if key != "format_version"}, path
 
 
-def _read_toml(path: Path, what: str) -> dict[str, Any]:
+def read_toml(path: Path, what: str, most_megabytes: int = 1) -> dict[str, Any]:
+    """Read a file. `what` names its purpose in messages."""
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path} is over 1 MB, the limit for a {what}. Check that it is the TOML file.")
+        if path.stat().st_size > most_megabytes << 20:
+            raise InputError(
+                f"{path} is over {most_megabytes} MB, the limit for a {what}. Check that it is the TOML file."
+            )
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise InputError(f"Cannot read the {what} {path}: {error.strerror}. Check its name and folder.") from None

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from tabveil.cohorts.documents import Document
 from tabveil.cohorts.overview import Method, count_cells, read_ladders
+from tabveil.documents import Document
 from tabveil.errors import OutputError
 from tabveil.files import Data, check_file, open_source, staged_folder, write_file
 from tabveil.pages.overview import overview_page

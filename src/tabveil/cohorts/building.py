@@ -8,7 +8,6 @@ import pandas as pd
 from tabveil.cohorts import steps
 from tabveil.cohorts.cells import is_date, is_number
 from tabveil.cohorts.diagnoses import drop_benign
-from tabveil.cohorts.documents import refusal
 from tabveil.cohorts.flow import PERSON, Finding, Lane
 from tabveil.cohorts.inputs import Input
 from tabveil.cohorts.joins import check_names, check_unique, join, within
@@ -18,6 +17,7 @@ from tabveil.cohorts.pseudonyms import pseudonymise, renumber
 from tabveil.cohorts.recipe import Recipe
 from tabveil.cohorts.roles import Dated, Diagnoses, Events, People, Role, Visits
 from tabveil.cohorts.visits import reduce_rows, summarise_events
+from tabveil.documents import refusal
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from tabveil.cohorts.cells import holds
-from tabveil.cohorts.documents import refusal
 from tabveil.cohorts.flow import PERSON
 from tabveil.cohorts.icd import SHIPPED, CodeMap, Outcome, category, is_code
 from tabveil.cohorts.inputs import Input
@@ -17,6 +16,7 @@ from tabveil.cohorts.joins import within
 from tabveil.cohorts.recipe import Recipe
 from tabveil.cohorts.roles import Diagnoses, Revision
 from tabveil.cohorts.visits import in_order
+from tabveil.documents import refusal
 
 # Not "none", which readers take for an empty cell.
 NO_DIAGNOSIS, OTHER, UNMAPPED = "no diagnosis", "other", "unmapped"

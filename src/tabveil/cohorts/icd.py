@@ -8,9 +8,9 @@ from typing import Literal, Self, get_args
 import pandas as pd
 
 from tabveil.cohorts.cells import spread, texts_of
-from tabveil.cohorts.documents import refusal
 from tabveil.cohorts.roles import REVISIONS, Revision
 from tabveil.columns.column import Column
+from tabveil.documents import refusal
 from tabveil.errors import InputError, unknown
 from tabveil.files import Reading, read_file
 

@@ -18,13 +18,13 @@ from tabveil.cohorts.cells import (
     texts_of,
     without_gaps,
 )
-from tabveil.cohorts.documents import refusal
 from tabveil.cohorts.flow import PERSON, Lane
 from tabveil.cohorts.icd import normalise
 from tabveil.cohorts.keys import SAMPLE, People, read_keys
 from tabveil.cohorts.recipe import Recipe
 from tabveil.cohorts.roles import EVERY_COLUMN, Assays, Dated, Diagnoses, Role, Samples, Visits
 from tabveil.columns.column import Column
+from tabveil.documents import refusal
 from tabveil.errors import InputError, unknown
 from tabveil.files import Hint, read_file
 

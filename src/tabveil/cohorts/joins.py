@@ -4,13 +4,13 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from tabveil.cohorts.documents import refusal
 from tabveil.cohorts.flow import PERSON, Lane
 from tabveil.cohorts.inputs import Input
 from tabveil.cohorts.keys import SAMPLE, check_strangers, positions
 from tabveil.cohorts.levels import Join
 from tabveil.cohorts.roles import Samples
 from tabveil.cohorts.visits import check_size, in_order
+from tabveil.documents import refusal
 
 _KEPT = {"outer": "keeping everyone in either", "left": "keeping the cohort so far", "inner": "keeping those in both"}
 

@@ -6,9 +6,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tabveil.cohorts.cells import spread, texts_of, without_gaps
-from tabveil.cohorts.documents import refusal
 from tabveil.cohorts.flow import Lane
 from tabveil.columns.column import Column
+from tabveil.documents import refusal
 from tabveil.stored import Ints
 
 SAMPLE = "(sample)"

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from tabveil.cohorts.diagnoses import LABEL, OTHER, UNMAPPED, Labels, earliest, label_diagnoses
-from tabveil.cohorts.documents import refusal
 from tabveil.cohorts.flow import PERSON, Lane
 from tabveil.cohorts.inputs import Input
 from tabveil.cohorts.joins import check_names, link_assays
@@ -17,6 +16,7 @@ from tabveil.cohorts.steps import drop_sparse, require
 from tabveil.cohorts.visits import yes_or_no
 from tabveil.columns import Schema
 from tabveil.columns.kinds import KINDS
+from tabveil.documents import refusal
 
 MAX_OUTPUTS = 1_000
 

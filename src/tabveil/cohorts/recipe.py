@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BeforeValidator, Field
 
-from tabveil.cohorts.documents import Document, Name, Names, Values, load_document, plain_word, refusal, validate
 from tabveil.cohorts.levels import LEVELS, MIN_PEOPLE, Level
 from tabveil.cohorts.roles import ROLES, Assays, Dated, Diagnoses, Events, People, Role, Samples, Visits
+from tabveil.documents import Document, Name, Names, Values, load_document, plain_word, refusal, validate
 from tabveil.errors import unknown
 from tabveil.stored import Frozen
 

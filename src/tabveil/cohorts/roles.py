@@ -4,8 +4,8 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from tabveil.cohorts.documents import Name, Names, Values, plain_word
 from tabveil.cohorts.levels import Join, Keep
+from tabveil.documents import Name, Names, Values, plain_word
 from tabveil.files import Reading
 from tabveil.stored import Frozen
 

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from tabveil.cohorts.cells import FIRST_YEAR, LAST_YEAR, holds, is_date, is_number, spread, texts_of, without_gaps
-from tabveil.cohorts.documents import refusal
 from tabveil.cohorts.flow import PERSON, Lane
 from tabveil.cohorts.joins import check_names
 from tabveil.cohorts.recipe import Settings
 from tabveil.columns.column import Column
 from tabveil.columns.kinds.number import read_numbers
+from tabveil.documents import refusal
 from tabveil.errors import unknown
 
 AGE = "age"

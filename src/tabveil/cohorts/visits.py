@@ -2,11 +2,11 @@
 
 import pandas as pd
 
-from tabveil.cohorts.documents import refusal
 from tabveil.cohorts.flow import PERSON
 from tabveil.cohorts.inputs import Input
 from tabveil.cohorts.levels import Keep
 from tabveil.cohorts.roles import Dated, Events, Long, Visits
+from tabveil.documents import refusal
 
 MAX_NEW_COLUMNS = 5_000
 MAX_CELLS = 500_000_000

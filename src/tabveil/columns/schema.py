@@ -18,8 +18,9 @@ from tabveil.columns.kinds.category import Category
 from tabveil.columns.kinds.identifier import Identifier
 from tabveil.columns.pseudonyms import may_name_hosts
 from tabveil.columns.table import unit_codes
+from tabveil.documents import read_toml
 from tabveil.errors import InputError, invalid, unknown
-from tabveil.files import Hint, hints_of, read_toml, staged_file
+from tabveil.files import Hint, hints_of, staged_file
 from tabveil.stored import Frozen, check_version
 
 FORMAT_VERSION = 1

@@ -7,7 +7,6 @@ from tabveil.files.origins import Origin
 from tabveil.files.output import check_file, check_folder, staged_file, staged_folder
 from tabveil.files.reading import Reading
 from tabveil.files.sources import Data, Source, hints_of, open_source, read, remember_format
-from tabveil.files.toml import read_toml
 
 __all__ = [
     "Data",
@@ -24,7 +23,6 @@ __all__ = [
     "open_source",
     "read",
     "read_file",
-    "read_toml",
     "remember_format",
     "staged_file",
     "staged_folder",

@@ -46,12 +46,7 @@ class Delimited(FileFormat):
 
     @classmethod
     def read(cls, path: Path, reading: Reading) -> tuple[pd.DataFrame, Self]:
-        return cls.parse(read_bytes(path), path, reading)
-
-    @classmethod
-    def parse(cls, content: bytes, path: Path, reading: Reading) -> tuple[pd.DataFrame, Self]:
-        """Read a file's unpacked content."""
-        columns, found = cls.split(content, path, reading)
+        columns, found = cls.split(read_bytes(path), path, reading)
         return found.typed(columns, path, reading)
 
     @classmethod

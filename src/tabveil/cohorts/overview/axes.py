@@ -14,13 +14,13 @@ import numpy as np
 import pandas as pd
 
 from tabveil.cohorts.cells import GAPS_IN_TEXT, among, dates_of, is_number, texts_of, without_gaps
-from tabveil.cohorts.documents import refusal
 from tabveil.cohorts.overview.edges import derive_edges
 from tabveil.cohorts.overview.ladders import MAX_BINS, WHAT, Ladder
 from tabveil.columns.column import Column
 from tabveil.columns.kinds.address import Address
 from tabveil.columns.kinds.identifier import Identifier
 from tabveil.columns.kinds.number import numbers_in, read_numbers
+from tabveil.documents import refusal
 from tabveil.errors import InputError
 from tabveil.stored import Floats, Ints
 

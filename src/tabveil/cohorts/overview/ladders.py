@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, FiniteFloat, model_validator
 
-from tabveil.cohorts.documents import Document, Name, Values, load_document, refusal, validate
+from tabveil.documents import Document, Name, Values, load_document, refusal, validate
 from tabveil.errors import unknown
 from tabveil.stored import Frozen
 
