@@ -148,6 +148,12 @@ def test_labels_and_declared_missing_values_are_kept_but_name_nobody_rare(suffix
     assert model.schema.columns["doctor"].name == "category"
 
 
+def test_labels_of_text_which_stata_lacks_do_not_stop_a_stata_file(tmp_path):
+    real = pd.DataFrame({"ward": ["n", "s"] * 5})
+    pyreadstat.write_sav(real, tmp_path / "in.sav", variable_value_labels={"ward": {"n": "North", "s": "South"}})
+    pd.testing.assert_frame_equal(tabveil.read(copied(tmp_path / "in.sav", "out.dta")), real)
+
+
 @pytest.mark.parametrize("name", ["t.xlsx", "t.xls", "t.sav", "t.dta", "t.xpt", "t.sas7bdat", "t.jsonl", "t.log"])
 def test_a_false_file_is_refused_without_quoting_it(name, tmp_path):
     (tmp_path / name).write_bytes(b"SECRET\n" * 200)

@@ -137,8 +137,11 @@ def test_several_files_are_one_table(tmp_path):
         ("t.csv", 'a,b\n1,2\n3,"x\n5,6\n', "never closed"),
         ("t.csv.gz", gzip.compress(b"a,b\n" * 2**20), "times its size"),
         ("t.jsonl", '{"a":' * 20 + "1" + "}" * 20, "more than 16 deep"),
+        ("t.csv", "a,b\n" + "1,2\n" * 2000 + "," * 40_000, "nearly all empty"),
+        ("t.csv", ",".join(["a"] * 40_000) + "\n" * 2000, "nearly all empty"),
+        ("t.jsonl", "".join(f'{{"k{n}":1}}\n' for n in range(5000)), "nearly all empty"),
     ],
-    ids=["columns", "cell", "quote", "packing", "nesting"],
+    ids=["columns", "cell", "quote", "packing", "nesting", "a wide row", "empty lines", "sparse keys"],
 )
 def test_input_past_a_limit_is_refused(name, content, cause, tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "ANY_PACKING_BYTES", 1 << 20)

@@ -139,3 +139,8 @@ def test_a_missing_sqlite_file_is_not_created(tmp_path):
     with pytest.raises(tabveil.InputError, match="There is no file"):
         tabveil.read(f"sqlite:///{tmp_path / 'absent.db'}", table="t")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_number_beyond_64_bits_is_refused_with_its_cause(url):
+    with pytest.raises(tabveil.OutputError, match="too large"):
+        Destination(url, table="counters").write([pd.DataFrame({"n": [2**63 + 1]})])

@@ -13,7 +13,7 @@ import pandas as pd
 from tabveil.errors import InputError
 from tabveil.files.base import FileFormat
 from tabveil.files.compression import read_bytes, split_suffix
-from tabveil.files.limits import MAX_NESTING, check_unpacked, check_width
+from tabveil.files.limits import MAX_NESTING, check_filling, check_width
 from tabveil.files.reading import Reading
 from tabveil.files.text import TextStyle
 
@@ -46,7 +46,7 @@ class JsonLines(FileFormat):
             for keys, cell in _flatten(record, (), path):
                 cells.setdefault(keys, {})[rows - 1] = cell
             check_width(len(cells), path)
-        check_unpacked(8 * rows * len(cells), path)
+        check_filling(rows, len(cells), len(text), path)
         parents = {keys[:depth] for keys in cells for depth in range(1, len(keys))}
         cells = {keys: held for keys, held in cells.items() if keys not in parents or any(held.values())}
         if len({".".join(keys) for keys in cells}) < len(cells) or parents & cells.keys():

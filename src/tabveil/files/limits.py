@@ -10,6 +10,9 @@ MAX_COLUMNS = 50_000
 MAX_CELL_BYTES = 1 << 20
 MAX_SHEET_CELLS = 200_000_000
 MAX_NESTING = 16
+MAX_CELLS_A_CHARACTER = 20
+"""How many cells a text may stand for once its short rows are filled, if that is more than `ANY_FILLING_CELLS`."""
+ANY_FILLING_CELLS = 20_000_000
 
 
 def check_unpacked(size: int, where: object) -> None:
@@ -36,8 +39,16 @@ def check_width(columns: int, where: object) -> None:
         )
 
 
+def check_filling(rows: int, columns: int, characters: int, where: object) -> None:
+    if rows * columns > max(ANY_FILLING_CELLS, MAX_CELLS_A_CHARACTER * characters):
+        raise InputError(
+            f"{where} would have {rows:,} rows of {columns:,} columns, nearly all empty, and the limit is "
+            f"{MAX_CELLS_A_CHARACTER} cells for each character. Remove empty lines, and rows with stray extra columns."
+        )
+
+
 def cell_too_long(where: object) -> InputError:
     return InputError(
-        f"{where} has a cell longer than the limit of {MAX_CELL_BYTES >> 20} MiB. "
+        f"{where} has a cell longer than the limit of {MAX_CELL_BYTES >> 20} MiB, or a row over twice that. "
         "Drop the column that holds documents, or close the quote that was left open."
     )

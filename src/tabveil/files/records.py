@@ -7,6 +7,7 @@ from collections import Counter
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +16,7 @@ import pyarrow.csv
 
 from tabveil.errors import InputError
 from tabveil.files.header import HEAD_ROWS
-from tabveil.files.limits import MAX_CELL_BYTES, cell_too_long, check_width
+from tabveil.files.limits import MAX_CELL_BYTES, cell_too_long, check_filling, check_width
 
 _HEAD_CHARACTERS = 1 << 22
 _BLOCK_BYTES = 2 * MAX_CELL_BYTES
@@ -49,6 +50,7 @@ def split_records(
     widths = _widths(text, delimiter)
     width = Counter(width for width in widths[::-1] if width).most_common(1)[0][0] if any(widths) else 1
     check_width(max(widths), path)
+    check_filling(text.count("\n") or text.count("\r"), width, len(text), path)
     odd: dict[int, str] = {}
 
     def set_aside(row: pyarrow.csv.InvalidRow) -> str:
@@ -57,6 +59,7 @@ def split_records(
 
     names = [str(position) for position in range(width)]
     content = text.encode()
+    texts = pa.string() if len(content) < 1 << 31 else pa.large_string()  # Narrow offsets are faster.
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(content if content.endswith((b"\n", b"\r")) else content + b"\n"),
@@ -68,37 +71,40 @@ def split_records(
                 ignore_empty_lines=False,
                 invalid_row_handler=set_aside,
             ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, texts), check_utf8=False),
         )
     except pa.ArrowInvalid:
         raise cell_too_long(path) from None
-    columns, short = _merge(table.columns, odd, delimiter, path, quoted) if odd else (table.columns, [])
+    rows = _split_odd(odd, delimiter, path, quoted)
+    widest = max([width, *map(len, rows.values())])
+    check_width(widest, path)
+    check_filling(len(table) + len(rows), widest, len(text), path)
+    columns = _merge(table.columns, rows, widest) if rows else table.columns
     if quoted and b'"' in content and content.count(b'"') % 2:
         _check_quotes(columns, path)
-    return columns, short
+    return columns, [number for number, row in rows.items() if len(row) < width]
 
 
-def _merge(
-    columns: list[pa.ChunkedArray], odd: dict[int, str], delimiter: str, path: Path, quoted: bool
-) -> tuple[list[pa.ChunkedArray], list[int]]:
-    """Put rows of another length back in their places."""
+def _split_odd(odd: dict[int, str], delimiter: str, path: Path, quoted: bool) -> dict[int, list[str]]:
     try:
-        quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-        rows = [next(csv.reader([text], delimiter=delimiter, quoting=quoting)) for text in odd.values()]  # type: ignore[arg-type]
+        quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+        return {number: next(csv.reader([text], delimiter=delimiter, quoting=quoting)) for number, text in odd.items()}
     except csv.Error:
         raise cell_too_long(path) from None
-    width, regular = max(len(columns), *map(len, rows)), len(columns[0])
-    check_width(width, path)
+
+
+def _merge(columns: list[pa.ChunkedArray], odd: dict[int, list[str]], width: int) -> list[pa.ChunkedArray]:
+    """Put rows of another length back in their places."""
+    rows, regular = odd.values(), len(columns[0])
     is_odd = np.zeros(regular + len(rows), bool)
     is_odd[list(odd)] = True
     order = np.where(is_odd, regular + is_odd.cumsum(), (~is_odd).cumsum()) - 1
-    blank = pa.chunked_array([pa.repeat("", regular)])
+    blank = pa.chunked_array([pa.repeat(pa.scalar("", columns[0].type), regular)])
     merged = [
         pa.chunked_array([*column.chunks, pa.array([row[i] if i < len(row) else "" for row in rows], column.type)])
         for i, column in enumerate(columns + [blank] * (width - len(columns)))
     ]
-    short = [number for number, row in zip(odd, rows, strict=True) if len(row) < len(columns)]
-    return [column.take(order) for column in merged], short
+    return [column.take(order) for column in merged]
 
 
 def _check_quotes(columns: list[pa.ChunkedArray], path: Path) -> None:

@@ -78,6 +78,8 @@ def _connect(address: str, failure: TabveilError) -> Iterator[sa.Connection]:
             yield connection
     except (sa.exc.SQLAlchemyError, OverflowError) as error:
         cause = type(getattr(error, "orig", None) or error).__name__
+        if cause in ("OverflowError", "NumericValueOutOfRange") and isinstance(failure, OutputError):
+            raise OutputError("A whole number is too large for the database's 64 bits. Write a file instead.") from None
         raise type(failure)(str(failure).replace("{cause}", cause)) from None
 
 

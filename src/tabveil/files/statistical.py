@@ -107,7 +107,8 @@ class Statistical(FileFormat):
             "variable_format": {name: each.display for name, each in own.items() if _suits(each, frame[name])},
         }
         if package != "SAS":
-            labels = {name: _labels_in(frame[name], each) for name, each in known.items()}
+            labelled = (name for name in known if package == "SPSS" or frame[name].dtype != "str")
+            labels = {name: _labels_in(frame[name], known[name]) for name in labelled}
             options["variable_value_labels"] = {name: each for name, each in labels.items() if each}
         write: Any
         if package == "SPSS":
@@ -129,7 +130,8 @@ class Statistical(FileFormat):
             except _ERRORS:
                 raise OutputError(
                     f"The table does not fit a {_PACKAGES[suffix]} file, which wants short column names of letters, "
-                    "digits and underscores. Rename the columns, or write a .csv or .parquet file."
+                    "digits and underscores, none of them a reserved word, and no infinities. "
+                    "Rename the columns, or write a .csv or .parquet file."
                 ) from None
             with open_to_write(path) as raw:
                 raw.write(Path(folder, "table").read_bytes())
