@@ -1,3 +1,4 @@
+import csv
 import gzip
 
 import pandas as pd
@@ -64,3 +65,21 @@ def test_a_bad_file_is_refused_without_quoting_it(name, content, cause, tmp_path
     with pytest.raises(tabveil.InputError, match=cause) as caught:
         tabveil.read(tmp_path / name)
     assert "SECRET" not in str(caught.value)
+
+
+WORDS = st.from_regex(r"[a-zøé]{2}[a-z ,;|\"\n]{0,4}x", fullmatch=True)
+
+
+@given(
+    st.lists(st.tuples(WORDS, st.integers(-9999, 9999), st.integers(-9999, 9999)), min_size=6, max_size=20),
+    st.sampled_from([(",", "."), (";", ","), (";", "."), ("\t", ","), ("\t", "."), ("|", ".")]),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+    st.sampled_from(["\n", "\r\n"]),
+    st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+)
+def test_any_dialect_gives_the_same_table(tmp_path_factory, rows, marks, encoding, newline, quoting):
+    real = pd.DataFrame(rows, columns=["place", "count", "fee"]).assign(fee=lambda frame: frame["fee"] + 0.25)
+    path = tmp_path_factory.mktemp("dialects") / "t.csv"
+    options = {"sep": marks[0], "decimal": marks[1], "encoding": encoding, "lineterminator": newline}
+    real.to_csv(path, index=False, quoting=quoting, **options)
+    pd.testing.assert_frame_equal(tabveil.read(path), real)
