@@ -80,6 +80,8 @@ def compare(
     schema: SchemaLike = None,
     target: str | int | None = None,
     unit: str | int | None = None,
+    known: str | Sequence[str] | None = None,
+    sensitive: str | Sequence[str] | None = None,
     repeats: int | None = None,
     train_rows: int | None = None,
     thorough: bool | None = None,
@@ -98,10 +100,15 @@ def compare(
     Finished trials are kept in `out`, so the same call resumes a comparison, and one with more in it extends it.
     """
     check_installed()
-    given = list(data) if isinstance(data, list | tuple) else [data]
-    grid = {"generator": listed(generator), "loss": listed(loss), "perturb": listed(perturb), "settings": settings}
+    given: list[Any] = list(data) if isinstance(data, list | tuple) else [data]
+    grid: dict[str, Any] = {
+        "generator": listed(generator),
+        "loss": listed(loss),
+        "perturb": listed(perturb),
+        "settings": settings,
+    }
     grid |= {"noise_epsilon": noise_epsilon, "epsilon": epsilon, "delta": delta, "trials": trials}
-    columns = {"target": target, "unit": unit}
+    columns = {"target": target, "unit": unit, "known": known, "sensitive": sensitive}
     files = [Path(each).expanduser() for each in given if _is_comparison_file(each)]
     if files:
         if len(given) > 1:
@@ -111,7 +118,7 @@ def compare(
         design, tables, methods = read_design(files[0])
         methods = narrowed(methods, listed(generator), trials)
     else:
-        entry = TableEntry.model_construct(**{key: str(value) for key, value in _set(columns).items()})
+        entry = TableEntry().model_copy(update=_set(columns))  # The table itself checks them.
         tables = [Table(_name(each, place), each, schema, entry) for place, each in enumerate(given, start=1)]
         design, methods = Design(), [validate(MethodEntry, _set(grid), what="options")]
     overrides = {"seed": seed, "repeats": repeats, "train_rows": train_rows, "thorough": thorough, "weights": weights}

@@ -14,7 +14,7 @@ import pandas as pd
 
 from tabveil.columns import SchemaLike, as_schema, schema_paths
 from tabveil.evaluation import Names, Plan
-from tabveil.files import Data, staged_folder, write_file
+from tabveil.files import Data, Origin, Reading, staged_folder, write_file
 from tabveil.model import check_train_rows
 from tabveil.model.settings import Accounting, Settings, Tuned
 from tabveil.pages.search import tuning_page, tuning_summary
@@ -155,7 +155,7 @@ def tune(
 
             best = optimiser.best(tried)
             chosen = _settings(tried[best].point, mode, table, salt, is_control, allowance)
-            command = _command(table, mode, folder, schema)
+            command = _command(data, mode, folder, schema)
             history = History(tried, len(spaces), best, optimiser.ranking, bench, chosen, command)
             with workers.step("Writing"), staged_folder(folder, FILES) as staged:
                 (staged / "settings.toml").touch(0o600)
@@ -185,8 +185,12 @@ def _settings(
     return Settings(**chosen, target=table.target, unit=table.unit, tuning=tuned)
 
 
-def _command(table: Opened, mode: Accounting, folder: Path, schema: SchemaLike) -> str:
-    paths = [] if mode == "public" else [str(path) for path in table.source.paths]
+def _command(data: Data, mode: Accounting, folder: Path, schema: SchemaLike) -> str:
+    """Name the table only if its files are all that it takes to read it. A URL may hold a password."""
+    origin = Origin.of(data) if isinstance(data, str | os.PathLike | list | tuple) else data
+    paths = ["DATA"]
+    if isinstance(origin, Origin) and not origin.url and origin.reading == Reading() and mode != "public":
+        paths = [str(path) for path in origin.paths]
     declared = [word for path in schema_paths(schema) for word in ("--schema", str(path))]
     settings = ["--settings", str(folder / "settings.toml")]
-    return shlex.join(["tabveil", "run", *(paths or ["DATA"]), *declared, *settings, "--out", "release"])
+    return shlex.join(["tabveil", "run", *paths, *declared, *settings, "--out", "release"])

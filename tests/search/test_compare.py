@@ -1,3 +1,5 @@
+import re
+
 import pandas as pd
 import pytest
 import tomlkit
@@ -124,6 +126,16 @@ def test_a_bad_comparison_file_is_refused_before_anything_is_written(change, cau
     with pytest.raises(tabveil.InputError, match=cause):
         tabveil.compare(write(tmp_path, **content | change), tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def test_the_manuals_files_are_valid(tmp_path):
+    for page in ("comparing", "tuning"):
+        example = re.search("```toml\n(.*?)```", (ROOT / "docs" / f"{page}.md").read_text(), re.DOTALL)[1]
+        (tmp_path / f"{page}.toml").write_text(example)
+    fits = expand(read_design(tmp_path / "comparing.toml")[2], {}, "auto")
+    assert [name for fit in fits for name in fit.noises][-2:] == ["tvae, laplace", "small TVAE, tuned by iorbo"]
+    model = tabveil.fit(patients(100)[["sex", "diabetes"]], settings=[tmp_path / "tuning.toml", {"steps": 1}], jobs=1)
+    assert (model.generator, model.settings["layers"]) == ("tvae", [256, 256])
 
 
 @pytest.fixture(scope="module")

@@ -77,6 +77,16 @@ def test_no_trial_sees_the_controls_of_a_later_release_with_any_seed(unit, nearb
     assert not any("tuning" in warning for warning in release.report._record.warnings)
 
 
+def test_that_holds_for_a_file_too_large_to_read_whole(nearby, seen, monkeypatch, tmp_path):
+    for module in ("release", "search.splitting"):
+        monkeypatch.setattr(f"tabveil.{module}.TRAIN_ROWS", 300)
+    patients(400)[["patient", "sex", "age"]].to_csv(tmp_path / "real.csv", index=False)
+    path = tabveil.tune(tmp_path / "real.csv", tmp_path / "out", target="sex", **QUICK, **nearby).path
+    tabveil.run(tmp_path / "real.csv", settings=path, jobs=1)
+    (training, validation), (_, controls) = seen
+    assert len(training | validation | controls) == len(training) + len(validation) + len(controls) == 400
+
+
 def test_a_release_of_other_rows_is_warned_and_options_override_the_file(tuned, real):
     release = tabveil.run(pd.read_csv(real)[5:], settings=[tuned.path, {"effort": "quick"}], jobs=1)
     assert (release.model.settings["effort"], release.report.to_dict()["utility"]["target"]) == ("quick", "diabetes")

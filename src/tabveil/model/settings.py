@@ -86,7 +86,7 @@ class Settings(Frozen):
             raise InputError("Two settings files were given. Keep one of them.")
         read = cls._read(files[0]) if files else cls()
         options = {name: value for name, value in options.items() if value is not None}
-        generator = options.get("generator", read.generator)
+        generator = str(options.get("generator", read.generator))
         if read.generator and generator.strip().lower() != read.generator.strip().lower():
             raise InputError(f"The settings in {files[0]} are for {read.generator}. Leave out --generator.")
         is_bound = read.tuning and read.tuning.accounting != "public"

@@ -90,6 +90,9 @@ class Allowance:
     ) -> Bench:
         """Book the whole search and fit the reference, unless an earlier run did. Score on rows drawn from it."""
         path, ledger, unit = journal.folder / _REFERENCE, self.budget.ledger, self.budget.unit
+        members = replace(
+            members, format=None
+        )  # It holds what the reader made of whole columns, which is not paid for.
         if not path.exists():
             generator, alone = choose(check_formal(None, True), is_formal=True), replace(self.budget, ledger=None)
             with ledger.booked("tuning", self.epsilon, self.delta, unit, ()) if ledger else nullcontext():

@@ -84,9 +84,11 @@ class Optimiser:
             if is_open and is_wanted and len(running) < self.at_once:
                 known = done[: max(0, number + 1 - self.at_once)]
                 new = (starts[number], None) if number < len(starts) else self._propose(number, known, tried, draw)
-                if is_open := new is not None:
+                if new is None:
+                    is_open = False
+                else:
                     tried.append(new[0])
-                    running.append((*new, start(number, new[0])))
+                    running.append((new[0], new[1], start(number, new[0])))
             elif running:
                 point, asked, future = running.popleft()
                 if (finished := future.result()) is None:

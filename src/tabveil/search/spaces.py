@@ -17,9 +17,13 @@ NO_LOSSES = "The extra losses are for neural generators without --epsilon. Name 
 
 _WIDTHS = (32, 64, 128, 256)
 _TWO_LAYERS = tuple((first, second) for first in _WIDTHS for second in _WIDTHS)
-_EPOCHS = {"epochs": Between(100, 2000, step=100)}
-_BY_MODES = _EPOCHS | {"batch_size": Between(500, 30_000, step=500), "latent": _WIDTHS, "layers": _TWO_LAYERS}
-_GAN = _BY_MODES | {
+_EPOCHS: dict[str, Dimension] = {"epochs": Between(100, 2000, step=100)}
+_BY_MODES: dict[str, Dimension] = _EPOCHS | {
+    "batch_size": Between(500, 30_000, step=500),
+    "latent": _WIDTHS,
+    "layers": _TWO_LAYERS,
+}
+_GAN: dict[str, Dimension] = _BY_MODES | {
     "critic_layers": _TWO_LAYERS,
     "learning_rate": Between(1e-5, 1e-3, log=True),
     "weight_decay": Between(1e-7, 1e-5, log=True),

@@ -72,7 +72,7 @@ class Standings:
         shape = (len(tables) if len(tables) > 1 else len(runs), -1, len(methods))
         wins = {
             name: WinRates(*win_rates(scores.reshape(shape), stream(runs[0].seed, "win rates")))
-            for name, scores in {"overall": objectives, **groups}.items()
+            for name, scores in [("overall", objectives), *groups.items()]
             if not np.isnan(scores).any()
         }
         test = friedman(objectives.reshape(shape).mean(axis=1).round(10))
