@@ -2,6 +2,7 @@
 
 import importlib.util
 import sys
+import tomllib
 
 import numpy as np
 import pandas as pd
@@ -112,6 +113,12 @@ def test_a_missing_extra_says_what_to_install(monkeypatch):
 def test_the_worked_example_declares_every_column():
     kinds = declared_kinds(as_schema(ROOT / "docs" / "examples" / "adult.toml"))
     assert [bool(getattr(kind, "bounds", None) or kind.categories) for kind in kinds.values()] == [True] * 15
+
+
+def test_the_manual_s_schema_is_public_in_full():
+    entries = tomllib.loads((ROOT / "docs" / "privacy.md").read_text("utf-8").split("```toml")[1].split("```")[0])
+    schema = as_schema(entries)
+    assert declared_kinds(schema) == schema.columns
 
 
 @pytest.fixture(scope="module")
