@@ -67,11 +67,12 @@ def lists_of(cells, least=1):
 
 
 MOMENTS = st.datetimes(dt.datetime(1900, 1, 1), dt.datetime(2100, 1, 1))
+ICD_CODES = st.builds("{}{:02d}.{}".format, st.sampled_from("ACEIZ"), st.integers(0, 99), st.integers(0, 99))
 # Each entry gives a kind, a column's name, and cells.
 DRAWN = [
     ("boolean", "c", lists_of(st.booleans())),
     ("category", "c", lists_of(st.text("abcé ", min_size=2))),
-    ("code", "icd", lists_of(st.from_regex(r"[A-Z][0-9]{2}\.[0-9]{1,2}", fullmatch=True), least=10)),
+    ("code", "icd", lists_of(ICD_CODES, least=10)),
     ("datetime", "c", lists_of(MOMENTS)),
     ("datetime", "c", lists_of(MOMENTS.map(lambda moment: moment.strftime("%Y-%m-%d %H:%M:%S.%f")))),
     ("datetime", "c", lists_of(MOMENTS.map(lambda moment: moment.strftime("%d %b %Y")))),

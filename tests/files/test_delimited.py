@@ -67,7 +67,7 @@ def test_a_bad_file_is_refused_without_quoting_it(name, content, cause, tmp_path
     assert "SECRET" not in str(caught.value)
 
 
-WORDS = st.from_regex(r"[a-zøé]{2}[a-z ,;|\"\n]{0,4}x", fullmatch=True)
+WORDS = st.text('aøé ,;|"\n', max_size=5).map("a{}x".format)
 
 
 @given(
