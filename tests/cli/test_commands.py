@@ -37,6 +37,13 @@ def test_schema_fit_sample_and_evaluate_follow_one_another(folder):
     assert json.loads((folder / "report" / "report.json").read_text())["synthetic_rows"] == 200
 
 
+def test_a_terminal_without_unicode_spoils_neither_a_schema_nor_the_help(tmp_path):
+    patients(60).rename(columns={"height": "größe"}).to_csv(tmp_path / "real.csv", index=False)
+    plain = {"cwd": tmp_path, "env": os.environ | {"PYTHONIOENCODING": "ascii"}, "encoding": "utf-8"}
+    assert "größe" in tabveil("schema", "real.csv", **plain).stdout
+    assert "--accounting" in tabveil("tune", "--help", **plain).stdout
+
+
 def test_one_seed_gives_the_same_bytes_in_any_process(folder):
     for jobs in "12":
         environment = os.environ | {"PYTHONHASHSEED": jobs}

@@ -1,5 +1,6 @@
 """The command line: arguments, progress bars and messages. Each command calls the function of its name."""
 
+import io
 import os
 import signal
 import sys
@@ -56,6 +57,8 @@ def main() -> None:
     """Run a command, and turn whatever goes wrong into one message."""
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _stop)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Its encoding may lack ε, or a letter of a column's name.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="tabveil")
     except _Stopped as stop:

@@ -1,5 +1,6 @@
 """The commands `schema`, `fit` and `sample`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -27,7 +28,7 @@ def schema(
     real = options.origin(data, sheet, table, query, read)
     inferred = tabveil.infer_schema(real, schema=schema, target=target, unit=unit, out=out, overwrite=overwrite)
     if out is None:
-        print(inferred.to_toml(), end="")
+        sys.stdout.buffer.write(inferred.to_toml().encode())  # TOML is UTF-8, whatever the terminal is.
     elif not quiet:
         say(f"Wrote {out}. Edit what is wrong, and pass it as --schema.")
     warn(inferred.warnings)
