@@ -40,6 +40,14 @@ def test_noise_is_calibrated_to_what_is_left():
     assert 0.999 < epsilon_of(account.charges, 1e-6) <= 1
 
 
+@pytest.mark.parametrize(("epsilon", "rate"), [(100, 0.5), (100, 0.1), (30, 0.5), (0.01, 1)])
+def test_steps_are_priced_in_silence_at_any_budget(epsilon, rate, caplog):
+    account = Account(epsilon, 1e-6, threshold_delta=0)
+    account.charge_steps("training", rate, 2000, account.left)
+    assert epsilon / 2 < epsilon_of(account.charges, 1e-6) <= epsilon
+    assert not caplog.records
+
+
 @given(st.floats(0.01, 100), st.floats(1e-10, 1e-3))
 def test_the_whole_rho_converts_back_to_epsilon(epsilon, delta):
     assert epsilon_of([gaussian(rho_for(epsilon, delta)[0])], delta) == pytest.approx(epsilon, rel=1e-9)

@@ -5,14 +5,17 @@ Zrnic, 2021), provided that the order is fixed beforehand. So the order follows 
 cost is the divergence at that order, divided by the order. For Gaussian noise and selections this is zCDP's rho.
 """
 
+import logging
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, Literal
+from typing import Literal
+
+import numpy as np
 
 from tabveil.privacy.libraries import library
-from tabveil.stored import Frozen
+from tabveil.stored import Floats, Frozen
 
 _ORDERS = (*(1 + tenths / 10 for tenths in range(1, 100)), *range(11, 64), *(round(64 * 1.1**n) for n in range(45)))
 _MARGIN = 1 - 1e-9
@@ -38,24 +41,35 @@ def rho_for(epsilon: float, delta: float) -> tuple[float, float]:
     return max((float(1 + (epsilon - convert([order], [order], delta)[0]) / order), order) for order in _ORDERS)
 
 
-def _event(rate: float, noise_multiplier: float, steps: int) -> Any:
-    events = library("dp_accounting")
-    return events.SelfComposedDpEvent(
-        events.PoissonSampledDpEvent(rate, events.GaussianDpEvent(noise_multiplier)), steps
-    )
+def _divergences(orders: Sequence[float], rate: float, noise_multiplier: float, steps: int) -> Floats:
+    """Price Poisson-sampled Gaussian steps. Where a fractional order's series fails, the next whole order bounds it."""
+    accounting, logger = library("dp_accounting"), logging.getLogger("absl")
+    step = accounting.PoissonSampledDpEvent(rate, accounting.GaussianDpEvent(noise_multiplier))
+
+    def at(orders: Sequence[float]) -> Floats:
+        return np.asarray(accounting.rdp.RdpAccountant(orders).compose(step, steps).rdp)
+
+    def is_news(record: logging.LogRecord) -> bool:
+        return "failed to converge" not in str(record.msg)
+
+    logger.addFilter(is_news)
+    try:
+        found = at(orders)
+    finally:
+        logger.removeFilter(is_news)
+    return np.asarray(np.minimum(found, at([math.ceil(order) for order in orders])))
 
 
 def epsilon_of(charges: Iterable[Charge], delta: float) -> float:
     """Price a list of charges from their parameters, apart from the account. Thresholds' deltas are extra."""
-    accounting = library("dp_accounting")
-    book = accounting.rdp.RdpAccountant(_ORDERS)
+    total = np.zeros(len(_ORDERS))
     for charge in charges:
         given = charge.parameters
         if charge.mechanism == "sampled gaussian":
-            book.compose(_event(given["rate"], given["noise_multiplier"], int(given["steps"])))
+            total += _divergences(_ORDERS, given["rate"], given["noise_multiplier"], int(given["steps"]))
         else:
-            book.compose(accounting.ZCDpEvent(charge.rho))
-    return float(book.get_epsilon(delta))
+            total += charge.rho * np.array(_ORDERS)
+    return float(library("dp_accounting.rdp.rdp_privacy_accountant").compute_epsilon(_ORDERS, total, delta)[0])
 
 
 @dataclass
@@ -86,11 +100,10 @@ class Account:
         """Book Poisson-sampled Gaussian steps, and give the least noise multiplier that `rho` pays for."""
 
         def cost(noise_multiplier: float) -> float:
-            book = library("dp_accounting").rdp.RdpAccountant([self.order])
-            return float(book.compose(_event(rate, noise_multiplier, steps)).rdp[0]) / self.order
+            return float(_divergences([self.order], rate, noise_multiplier, steps)[0]) / self.order
 
         # Without sampling, this much noise would be enough.
-        low, high = 0.1, max(0.1, 1.001 * math.sqrt(steps / (2 * rho)))
+        low, high = 0.1, max(0.1, 1.001 * math.sqrt(steps * math.ceil(self.order) / (2 * rho * self.order)))
         while high > low * 1.0001:
             middle = math.sqrt(low * high)
             low, high = (low, middle) if cost(middle) <= rho else (middle, high)
