@@ -166,6 +166,7 @@ def test_a_category_that_looks_like_a_gap_and_a_port_can_be_given(tmp_path):
 def test_other_generators_meet_conditions_and_rules(options):
     pytest.importorskip("mbi" if "epsilon" in options else "torch")
     real = beside_ordinary(1000, y=np.random.default_rng(0).normal(size=1000).round(2))
-    rows = tabveil.fit(real, schema={"rules": ["x < y"]}, jobs=1, **options).sample(90, balance="group", seed=0)
+    schema = {"rules": ["x < y"], "columns": {name: {"kind": "number", "decimals": 2} for name in "xy"}}
+    rows = tabveil.fit(real, schema=schema, jobs=1, **options).sample(90, balance="group", seed=0)
     assert rows["group"].value_counts().tolist() == [30, 30, 30]
     assert (rows["x"] < rows["y"]).all()

@@ -131,3 +131,32 @@ def test_a_wide_table_finds_the_one_column_that_matters():
 def test_the_number_of_jobs_changes_nothing(real):
     one, two = (tabveil.fit(real, jobs=jobs).sample(20_000, seed=3, jobs=jobs) for jobs in (1, 2))
     pd.testing.assert_frame_equal(one, two, check_exact=True)
+
+
+@pytest.fixture(scope="module")
+def stays():
+    rng = np.random.default_rng(0)
+    is_severe = rng.random(3000) < 0.3
+    admitted = pd.Timestamp("2000-01-01") + pd.to_timedelta(rng.integers(0, 7300, 3000), unit="D")
+    left = admitted + pd.to_timedelta(rng.poisson(np.where(is_severe, 9, 2)), unit="D")
+    return pd.DataFrame({"severe": is_severe, "admitted": admitted, "left": left})
+
+
+@pytest.mark.parametrize("order", [["admitted", "left"], ["left", "admitted"]])
+def test_a_stay_of_days_survives_in_twenty_years_of_dates(stays, order, tmp_path):
+    tabveil.fit(stays[["severe", *order]], out=tmp_path / "model")
+    synthetic = tabveil.load(tmp_path / "model").sample(seed=0)
+    days = (synthetic.left - synthetic.admitted).dt.days
+    assert days.min() == 0
+    assert days.groupby(synthetic.severe).mean().tolist() == pytest.approx([2, 9], abs=0.4)
+
+
+def test_a_smooth_relation_is_learned_without_learning_its_rows():
+    rng = np.random.default_rng(0)
+    real = pd.DataFrame(rng.normal(size=(3000, 3)).round(2), columns=list("abc"))
+    real["y"] = (real.a * real.b + real.c**2 + rng.normal(0, 0.3, 3000)).round(2)
+    model = tabveil.fit(real)
+    completed = model.sample(given=real[list("abc")], seed=0)
+    errors = [rows.y - rows.a * rows.b - rows.c**2 for rows in (real, completed)]
+    assert errors[1].abs().median() < 1.5 * errors[0].abs().median()
+    assert errors[0].corr(errors[1], method="spearman") < 0.1

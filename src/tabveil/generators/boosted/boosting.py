@@ -1,6 +1,8 @@
 """Growing a `Forest`: for each question, trees are added for as long as some split is significant.
 
 Stopping by significance and not by held-out loss lets every row teach, and lets each question stop on its own.
+Each split's effect is shrunk by the share of its gain that chance would give, since that share is what a tree learns
+of its own rows and not of the population.
 """
 
 import math
@@ -19,9 +21,9 @@ _LOGISTIC = 0.0
 _NEWTON_STEPS = 4
 _PRIOR_WEIGHT = 0.15
 """The ridge on a leaf's log-odds. It is small, so that what never happens in a leaf hardly ever does."""
-_CERTAINTY = 1.0
-"""Added to the log-odds of a leaf whose answers all agree."""
-_MARGIN = 1.0
+_CERTAINTY, _SURPRISE = 6.0, 10.0
+"""A leaf whose answers all agree gains log-odds: one, and one more for each so many exceptions that were expected."""
+_MARGIN = 2.0
 """A tree that explores must beat the evidence by this much a split, on average, for another to follow."""
 
 
@@ -37,10 +39,12 @@ class Growth(NamedTuple):
     depth: int
     rate: float
     evidence: float
-    """The chi-square that a split needs, beyond what its feature's many cuts would give by chance."""
+    """The chi-square that a split needs, beyond what the many features and cuts would give by chance."""
     least_rows: int = 20
     explored: int = 2**40
     """This many examples are split without evidence, in search of an effect that shows only further down."""
+    choice: float = 0.0
+    """The chi-square that choosing among the features gives by chance."""
     clustering: float = 1.0
     """How much the likeness of a unit's rows inflates a chi-square."""
 
@@ -48,7 +52,8 @@ class Growth(NamedTuple):
         """Ask for more evidence where there are more features to try, and for larger leaves where units repeat."""
         return self._replace(
             rate=float(self.rate),
-            evidence=self.evidence + math.log(max(1, features)),
+            evidence=float(self.evidence),
+            choice=math.log(max(1, features)),
             least_rows=int(max(self.least_rows, min_count * clustering)),
             explored=int(self.explored * clustering),
             clustering=float(clustering),
@@ -94,6 +99,7 @@ def _grow(
     work = (
         np.empty((growth.depth + 2, offsets[-1]), np.int64),
         np.empty((growth.depth + 2, 4), np.int64),
+        np.empty((growth.depth + 2, 3)),
         np.empty((2, most)),
         np.empty(most, np.int64),
         np.empty((2, most), np.uint32),
@@ -128,10 +134,14 @@ def _boost(
     trees: tuple[Array, ...],
     used: Ints,
 ) -> None:
-    """Add one question's trees, each grown depth first. `used` counts the trees, splits and leaves so far."""
-    histograms, stack, slopes, packed, orders, places, buckets = work
+    """Add one question's trees, each grown depth first. `used` counts the trees, splits and leaves so far.
+
+    For each waiting node, `doubts` has the part of its parent's step that is put down to chance, the share of chance
+    in the split that made it, and its parent's step.
+    """
+    histograms, stack, doubts, slopes, packed, orders, places, buckets = work
     roots, splits, goes_right, values = trees
-    count = len(rows)
+    count, evidence = len(rows), growth.evidence + growth.choice
     gradients, curvatures, packed, members = slopes[0, :count], slopes[1, :count], packed[:count], orders[0, :count]
     for _ in range(growth.rounds):
         for index in range(count):
@@ -141,30 +151,38 @@ def _boost(
         fill(histograms[0], offsets, features, rows, packed, members)
         root, top, surplus = used[1], np.int64(0), 0.0
         _note(stack[0], top, count, top, top - 1)
+        doubts[0, 0], doubts[0, 1], doubts[0, 2] = 0.0, 0.0, 0.0
         while top >= 0:
             start, stop, depth = stack[top, 0], stack[top, 1], stack[top, 2]
             parent, side = stack[top, 3] >> 1, stack[top, 3] & 1
             own, split, feature = members[start:stop], used[1], np.int64(-1)
+            step = _step(gradients, curvatures, own, scale)
+            doubted = doubts[top, 0] + doubts[top, 1] * (step - doubts[top, 2])
             if depth < growth.depth and len(own) >= 2 * growth.least_rows and split < len(splits):
                 noise = growth.clustering * (1 if scale == _LOGISTIC else _noise(gradients, curvatures, own))
-                needed = -np.inf if len(own) >= growth.explored else growth.evidence
-                feature, score = best_split(
-                    histograms[top],
-                    offsets,
-                    is_category,
-                    layout,
-                    growth.least_rows,
-                    noise,
-                    needed,
-                    goes_right[split],
-                    places,
-                    buckets,
-                )
-                surplus += score - growth.evidence - _MARGIN if feature >= 0 else 0
+                for explores in range(1 + (len(own) >= growth.explored)):
+                    # A split without evidence must not cut off a sliver, which would learn its few rows by heart.
+                    least = max(growth.least_rows, explores * len(own) // 5)
+                    needed = -np.inf if explores else evidence
+                    feature, score, chance = best_split(
+                        histograms[top],
+                        offsets,
+                        is_category,
+                        layout,
+                        least,
+                        noise,
+                        needed,
+                        goes_right[split],
+                        places,
+                        buckets,
+                    )
+                    if feature >= 0:
+                        surplus += max(0.0, score - evidence) - explores * _MARGIN
+                        break
             if feature < 0:
                 if parent < 0:
                     return
-                values[used[2]] = _settle(targets, state, own, scale, growth.rate)
+                values[used[2]] = _settle(targets, state, own, scale, growth.rate, doubted)
                 splits[parent, 1 + side] = ~used[2]
                 used[2] += 1
                 top -= 1
@@ -178,6 +196,9 @@ def _boost(
             left, right = (top + 1, top) if middle - start < stop - middle else (top, top + 1)
             _note(stack[left], start, middle, depth + 1, 2 * split)
             _note(stack[right], middle, stop, depth + 1, 2 * split + 1)
+            for child in (left, right):
+                doubts[child, 0], doubts[child, 2] = doubted, step
+                doubts[child, 1] = min(1.0, (chance + growth.choice) / max(score + chance, 1e-9))
             top += 1
             if depth + 1 < growth.depth:
                 fill(histograms[top], offsets, features, rows, packed, members[stack[top, 0] : stack[top, 1]])
@@ -186,7 +207,7 @@ def _boost(
                     larger[cell] -= smaller[cell]
         roots[used[0]] = root
         used[0] += 1
-        if surplus < 0 and count >= growth.explored:
+        if surplus < 0:
             return
 
 
@@ -204,6 +225,16 @@ def _slopes(target: float, state: float, scale: float) -> tuple[float, float]:
         return target - 1 + against, state * against * against
     weight = 1 / math.sqrt(1 + ((target - state) / scale) ** 2)
     return weight * (target - state), weight
+
+
+@inner
+def _step(gradients: Floats, curvatures: Floats, members: Ints, scale: float) -> float:
+    """Give roughly the value that some examples would get as a leaf."""
+    pull, weight = 0.0, _PRIOR_WEIGHT
+    for member in members:
+        pull += gradients[member]
+        weight += curvatures[member]
+    return math.asinh(pull / weight) if scale == _LOGISTIC else pull / weight
 
 
 @inner
@@ -232,8 +263,8 @@ def _partition(members: Ints, spare: Ints, features: Array, rows: Ints, feature:
 
 
 @inner
-def _settle(targets: Floats, state: Floats, members: Ints, scale: float, rate: float) -> float:
-    """Find a leaf's value by Newton's method, and add it to its examples."""
+def _settle(targets: Floats, state: Floats, members: Ints, scale: float, rate: float, doubted: float) -> float:
+    """Find a leaf's value by Newton's method, take off the doubted part, and add it to its examples."""
     value, is_logistic, agree = 0.0, scale == _LOGISTIC, True
     for _ in range(_NEWTON_STEPS):
         pull, weight, factor = -_PRIOR_WEIGHT * value, _PRIOR_WEIGHT, math.exp(value)
@@ -247,9 +278,12 @@ def _settle(targets: Floats, state: Floats, members: Ints, scale: float, rate: f
         if abs(pull / weight) < 0.25:
             break
     if is_logistic and agree:  # Where all answers agree there is nothing left for later trees to share out.
-        value += _CERTAINTY * (2 * targets[members[0]] - 1)
+        expected = 0.0
+        for member in members:
+            expected += abs(_slopes(targets[member], state[member], scale)[0])
+        value += min(_CERTAINTY, 1 + expected / _SURPRISE) * (2 * targets[members[0]] - 1)
     else:
-        value *= rate
+        value = rate * (value - doubted)
     factor = math.exp(value)
     for member in members:
         state[member] = state[member] * factor if is_logistic else state[member] + value

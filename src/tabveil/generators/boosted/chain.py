@@ -7,7 +7,7 @@ from typing import Annotated
 import numpy as np
 import pydantic
 
-from tabveil.columns import Field
+from tabveil.columns import Field, Numbers
 from tabveil.generators.boosted.coding import Coding
 from tabveil.generators.boosted.forest import Forest
 from tabveil.generators.boosted.guide import Guide
@@ -33,6 +33,16 @@ class Step:
     guide: Guide | None
     prior: Prior
     forest: Forest
+    gap: "Hidden | None" = None
+
+
+@dataclass(frozen=True)
+class Hidden:
+    """A column that is drawn just before another, and that only this other one sees."""
+
+    field: Numbers
+    coding: Coding
+    step: Step
 
 
 @dataclass(frozen=True)
@@ -58,6 +68,9 @@ class Chain:
         self, step: Step, field: Field, arrays: list[Array], codes: list[Array], count: int, rng: np.random.Generator
     ) -> Array:
         """Move all rows down the tree of questions together."""
+        if step.gap:
+            gaps = self._draw(step.gap.step, step.gap.field, arrays, codes, count, rng)
+            arrays, codes = [*arrays, gaps], [*codes, step.gap.coding.apply(gaps)]
         allowed = step.outcomes.allow(field, arrays, count)
         outcomes = np.zeros(count, np.int32)
         if not len(step.questions):

@@ -25,7 +25,7 @@ from tabveil.workers import Workers
 _LEAST_ROWS, _MOST_ROWS, _PIECE_ROWS = 500, 50_000, 16_384
 _DRAWN = 1.6
 """The rows drawn for each real one."""
-_LEAST_MISPLACED, _MUCH_MISPLACED = 0.06, 0.18
+_LEAST_MISPLACED, _MUCH_MISPLACED = 0.05, 0.14
 """The shares of the chain's mass, in the wrong place, from which the critic is used and is given all its surplus."""
 _LIMIT = 12.0
 _RANGES = 12

@@ -1,18 +1,19 @@
 """Fitting a chain, one column at a time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from tabveil.columns import Numbers
 from tabveil.generators.boosted.boosting import Growth, classify
-from tabveil.generators.boosted.chain import Chain, Step, stack_codes
+from tabveil.generators.boosted.chain import Chain, Hidden, Step, stack_codes
 from tabveil.generators.boosted.coding import normal_scores
 from tabveil.generators.boosted.effort import Effort
 from tabveil.generators.boosted.forest import Forest
 from tabveil.generators.boosted.formulas import Formula
+from tabveil.generators.boosted.gaps import HIDDEN, Gap
 from tabveil.generators.boosted.guide import GUIDED, learn_guide
 from tabveil.generators.boosted.marginal import Bins
 from tabveil.generators.boosted.order import Plan, plan
@@ -43,7 +44,19 @@ def fit_chain(
 
 def _fit_step(training: Training, planned: Plan, effort: Effort, seed: int, place: int) -> Step:
     column, earlier = planned.order[place], planned.order[:place]
-    return ColumnFit(training, column, earlier, planned.laws.get(column), effort, stream(seed, "column", column)).run()
+    rng, own = stream(seed, "column", column), training.columns[column].marginal
+    if own is None or own.is_empty:
+        return ColumnFit(training, column, earlier, (), effort, rng).run()
+    laws, numbers = (planned.laws[column],) if column in planned.laws else (), list(training.numbers(earlier))
+    among = [*training.nearest(column, numbers, _FORMULA_COLUMNS), *(laws[0].inputs if laws else ())]
+    formulas = training.search(column, among, rng).find_all(laws)
+    gap = None if laws else Gap.find(training, column, numbers, formulas)
+    if gap is None:
+        return ColumnFit(training, column, earlier, formulas, effort, rng).run()
+    training = training.extended(gap.field, gap.values, column)
+    hidden = Hidden(gap.field, training.codings[HIDDEN], ColumnFit(training, HIDDEN, earlier, (), effort, rng).run())
+    step = ColumnFit(training, column, [*earlier, HIDDEN], gap.formulas, effort, rng).run()
+    return replace(step, gap=hidden)
 
 
 @dataclass(frozen=True)
@@ -51,7 +64,7 @@ class ColumnFit:
     training: Training
     column: int
     earlier: Sequence[int]
-    law: Formula | None
+    formulas: tuple[Formula, ...]
     effort: Effort
     rng: np.random.Generator
 
@@ -95,20 +108,26 @@ class ColumnFit:
 
     def _numbers(self) -> tuple[Values, Ints, Floats]:
         table, own = self.training.table, self.training.columns[self.column]
-        field, nothing = table.fields[self.column], np.empty(0)
-        assert isinstance(field, Numbers)
+        field, nothing = self.training.number(self.column), np.empty(0)
         assert own.marginal is not None
         if own.marginal.is_empty:
             always_missing = Values(True, (), (), own.marginal, Bins(nothing, nothing), nothing, own.span)
             return always_missing, np.zeros(table.rows, int), np.ones(1)
-        laws, numbers = (self.law,) if self.law else (), list(self.training.numbers(self.earlier))
-        among = [*self.training.nearest(self.column, numbers, _FORMULA_COLUMNS), *(laws[0].inputs if laws else ())]
-        formulas = self.training.search(self.column, among, self.rng).find_all(laws)
+        formulas, numbers = self.formulas, [index for index in self.training.numbers(self.earlier) if index != HIDDEN]
         bounding = self.training.numbers(self.training.nearest(self.column, numbers, 2 * self.effort.inputs))
         orderings = find_orderings(own.array, bounding, self.rng)
         frequent = own.marginal.atoms if formulas else nothing
         has_missing = bool(np.isnan(own.array).any())
-        values = Values(has_missing, formulas, orderings, own.marginal, Bins(nothing, nothing), frequent, own.span)
+        values = Values(
+            has_missing,
+            formulas,
+            orderings,
+            own.marginal,
+            Bins(nothing, nothing),
+            frequent,
+            own.span,
+            HIDDEN in self.earlier,
+        )
         return values.settle(field, own.array, self.training.arrays, table.units, table.min_count, self.effort.bins)
 
     def _growth(self, growth: Growth, inputs: int) -> Growth:

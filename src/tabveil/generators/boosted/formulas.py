@@ -56,6 +56,10 @@ class Formula:
         terms = (*self.terms, self.divisor) if self.divisor else self.terms
         return tuple(dict.fromkeys(index for term in terms for index in term.inputs))
 
+    @property
+    def is_copy(self) -> bool:
+        return self == Formula((Term("{0}", self.inputs[:1]),))
+
     def apply(self, arrays: Arrays) -> Floats:
         """Give each row's result, or NaN where there is none."""
         with np.errstate(all="ignore"):

@@ -13,7 +13,7 @@ from tabveil.compiled import lean_kernel
 from tabveil.generators.boosted.boosting import Feature, Growth, regress
 from tabveil.generators.boosted.coding import LAST_CODE
 from tabveil.generators.boosted.forest import Forest
-from tabveil.generators.boosted.linear import Linear, ridge
+from tabveil.generators.boosted.surface import Surface
 from tabveil.stored import Array, Floats, Ints
 
 _LEAST_ROWS = 40
@@ -43,9 +43,9 @@ class Expected:
 
 @dataclass(frozen=True)
 class Guide:
-    """A ridge regression, trees on what it leaves, trees for the size of the error, and the error's shape."""
+    """A smooth surface, trees on what it leaves, trees for the size of the error, and the error's shape."""
 
-    linear: Linear
+    surface: Surface
     centre: Forest
     log_spread: float
     spread: Forest
@@ -58,7 +58,7 @@ class Guide:
 
     def predict(self, features: Array) -> Expected:
         """Also fill in the last two features, which are the guide's own."""
-        centre = _show_centre(features, self.linear.predict(features))
+        centre = _show_centre(features, self.surface.predict(features))
         centre = _show_centre(features, centre + self.centre.predict(features))
         return Expected(centre, _show_spread(features, self.log_spread + self.spread.predict(features)), self.errors)
 
@@ -85,8 +85,8 @@ def learn_guide(
     rows = np.flatnonzero(~np.isnan(scores))[:_MOST_ROWS]
     if len(rows) < _LEAST_ROWS:
         return None
-    linear = ridge(features, tables, rows, scores[rows])
-    centre = _show_centre(features, linear.predict(features))
+    surface = Surface.learn(features, tables, rows, scores[rows])
+    centre = _show_centre(features, surface.predict(features))
     left = (scores - centre)[rows]
     trees = regress(features, kinds, rows, left, 2 * float(np.median(np.abs(left))) + _LEAST_ERROR, growth)
     centre = _show_centre(features, centre + trees.predict(features))
@@ -97,7 +97,7 @@ def learn_guide(
     spread = regress(features, kinds, rows, sizes - sizes.mean(), 10.0, shallow)
     spreads = _show_spread(features, sizes.mean() + spread.predict(features))
     shape = _distribution(errors / spreads[rows])
-    return Guide(linear, trees, float(sizes.mean()), spread, shape), Expected(centre, spreads, shape)
+    return Guide(surface, trees, float(sizes.mean()), spread, shape), Expected(centre, spreads, shape)
 
 
 def _distribution(errors: Floats) -> Floats:

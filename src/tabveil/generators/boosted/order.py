@@ -14,6 +14,8 @@ from tabveil.workers import Workers
 
 _TIGHT_SHARE = 0.1
 _BOUND_ROWS = 5000
+_FINE = 200
+_DERIVED_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,11 @@ class Plan:
 
 
 def plan(training: Training, seed: int, workers: Workers, given: Collection[int] = ()) -> Plan:
-    """Put the columns with fewest distinct values first, but a law's result right after its inputs."""
+    """Put the coarse columns first, by their distinct values, and a law's result right after its inputs.
+
+    Fine columns keep the table's order, which tends to put causes before their effects. That does not hold where many
+    columns are computed, as in a table of flow statistics: there the finer ones follow from the coarser.
+    """
     laws = find_laws(training, seed, workers, given)
     waits_for = {column: list(law.inputs) for column, law in laws.items()}
     for column in laws:
@@ -31,7 +37,8 @@ def plan(training: Training, seed: int, workers: Workers, given: Collection[int]
         for other in tight_bounds(training, column):
             if other not in laws and other not in given and other not in _ancestors(waits_for, column):
                 waits_for.setdefault(other, []).append(column)
-    wanted = sorted(range(len(training.columns)), key=lambda index: training.columns[index].distinct)
+    fine = np.inf if len(laws) > max(2, _DERIVED_SHARE * len(training.columns)) else _FINE
+    wanted = sorted(range(len(training.columns)), key=lambda index: min(training.columns[index].distinct, fine))
     order = dict.fromkeys(given)
     for column in [*(index for index in wanted if index not in laws), *laws]:
         waiting = [column]

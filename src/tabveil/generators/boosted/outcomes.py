@@ -55,6 +55,8 @@ class Values:
     """The values that a formula's result snaps to."""
     span: tuple[float, float]
     """The smoothed column's least and greatest values."""
+    has_gap: bool = False
+    """The first formula adds a gap to an earlier column. Its result gives way to the span and the bounds."""
     laws: int = 0
     """This many formulas explain nearly every row, and may leave the span and the bounds."""
     kind: Literal["values"] = "values"
@@ -72,6 +74,9 @@ class Values:
         results = np.empty((len(self.formulas), rows))
         for index, formula in enumerate(self.formulas):
             result = tolerance.snap(formula.apply(arrays), self.frequent)
+            if self.has_gap and index == 0:
+                results[index] = result.clip(*self.span).clip(*_inwards(field, floor, ceiling))
+                continue
             inside = result.clip(floor, ceiling)
             results[index] = np.where(tolerance.matches(inside, result), inside, result)
             if index >= self.laws:
@@ -107,7 +112,7 @@ class Values:
             results = field.round(tolerance.snap(formula.apply(arrays), self.frequent))
             matches = tolerance.matches(values, results)
             outcomes[(outcomes < 0) & matches] = self.has_missing + index
-            laws += laws == index and matches.sum() >= 0.98 * (~np.isnan(results + values)).sum()
+            laws += laws == index and not self.has_gap and matches.sum() >= 0.98 * (~np.isnan(results + values)).sum()
         left = outcomes < 0
         marginal, binned = self.marginal, values[~np.isnan(values)]
         if self.formulas:

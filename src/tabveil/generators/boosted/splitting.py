@@ -127,15 +127,15 @@ def best_split(
     goes_right: Array,
     places: Floats,
     buckets: Ints,
-) -> tuple[int, float]:
-    """Give the feature whose split beats chance by most (or -1) and by how much, and fill in `goes_right`.
+) -> tuple[int, float, float]:
+    """Give the feature whose split beats chance by most (or -1), by how much, and that chance. Fill in `goes_right`.
 
     Without a signal, a gain is `noise` times a chi-square variable, and more for each cut or grouping that was tried.
     """
     total = histogram[0]
     for cell in range(1, offsets[1]):
         total += histogram[cell]
-    best, chosen = evidence, -1
+    best, chosen, luck = evidence, -1, 0.0
     for feature in range(len(is_category)):
         cells = histogram[offsets[feature] : offsets[feature + 1]]
         for way in range(3 if is_category[feature] else 1):
@@ -150,10 +150,10 @@ def best_split(
                 gain, cut, tried = _best_cut(buckets, total, layout, least)
                 chance = max(0.75 * (freedom - 2), math.log(max(1, tried)))
             if tried and gain / noise - chance > best:
-                best, chosen = gain / noise - chance, feature
+                best, chosen, luck = gain / noise - chance, feature, chance
                 for byte in range(len(goes_right)):
                     goes_right[byte] = 0
                 for code in range(len(cells)):
                     if code == cut if way == _ONE_LEVEL else (code if way == _IN_ORDER else places[code]) > cut:
                         goes_right[code >> 3] |= 1 << (code & 7)
-    return chosen, best
+    return chosen, best, luck

@@ -64,6 +64,13 @@ class Training:
         coding = Coding.of_arranged(own.array, len(own.coding.ranks), arranged)
         return replace(own, coding=coding, codes=coding.apply(own.array))
 
+    def extended(self, field: Numbers, values: Floats, beside: int) -> Self:
+        """Add a last column, which goes with the others as one of them does, and most of all with that one."""
+        table = replace(self.table, fields=(*self.table.fields, field), arrays=(*self.table.arrays, values))
+        places = [*range(len(self.columns)), beside]
+        association = self.association[np.ix_(places, places)]
+        return type(self)(table, (*self.columns, _prepare(table, len(self.columns))), association)
+
     def arrange(self, column: int, among: Sequence[int]) -> Ints:
         context = [self.columns[index] for index in self.nearest(column, among, _CONTEXT)]
         return arrange_levels(self.columns[column].array, [(each.coding, each.codes) for each in context])
@@ -90,10 +97,13 @@ class Training:
         kept = np.argsort(-self.association[column, np.array(among, int)], kind="stable")[:most]
         return [among[place] for place in np.sort(kept)]
 
-    def tolerance(self, column: int) -> Tolerance:
+    def number(self, column: int) -> Numbers:
         own = self.table.fields[column]
         assert isinstance(own, Numbers)
-        return Tolerance.of(own, *self.columns[column].span)
+        return own
+
+    def tolerance(self, column: int) -> Tolerance:
+        return Tolerance.of(self.number(column), *self.columns[column].span)
 
     def search(self, column: int, among: Sequence[int], rng: np.random.Generator) -> Search:
         own = self.columns[column]
