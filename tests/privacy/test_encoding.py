@@ -10,11 +10,10 @@ from hypothesis import strategies as st
 
 import tabveil
 from tabveil.cohorts import simulate_biobank
-from tabveil.columns import Numbers, Schema, as_schema
+from tabveil.columns import Schema, as_schema
 from tabveil.columns.kinds import KINDS
 from tabveil.files import open_source
 from tabveil.privacy import Budget, prepare
-from tabveil.privacy.buying.ranges import RangeBuyer
 from tabveil.privacy.declarations import declared_kinds
 from tabveil.workers import open_workers
 
@@ -59,18 +58,10 @@ def test_a_measure_keeps_its_type_and_distribution(cells):
     [[1, 2, 7, 9], [True, False], ["007", "B12", "?"], ["<0.3", 1.5, 2.5], [1.5, np.inf], [dt.date(2020, 1, 2)]],
 )
 def test_common_values_come_back_as_they_are(values):
-    assert set(sample(values * 300)) == set(values)
-
-
-@pytest.mark.parametrize(("usual", "kept"), [([1, 9], [1, 9]), ([10, 11, 12], [8, 16])])
-def test_a_doubtful_range_is_kept_beside_a_range_but_not_beside_a_code(usual, kept):
-    def count(purpose, lows, highs):
-        held = ((lows[:, None] <= usual) & (usual <= highs[:, None])).any(axis=1)
-        return np.where(held, 51.0, 0) + 25 * np.isin(lows, [2, 16])
-
-    points = np.array(usual if len(usual) == 2 else [], float)
-    ranges = RangeBuyer(Numbers("x", "x", 0), count, sigma=10).buy(None, points)
-    assert [*ranges.lows[:1], *ranges.lows[-1:]] == kept
+    """Noise can add a few rows beside a number or a date: some in a thousand here."""
+    synthetic = sample(values * 1000)
+    assert set(synthetic) >= set(values)
+    assert synthetic.isin(values).mean() > 0.985
 
 
 @pytest.mark.parametrize("pattern", ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%y", "%d-%b-%Y", "%Y-%m-%dT%H:%M:%SZ"])

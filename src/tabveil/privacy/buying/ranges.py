@@ -11,7 +11,6 @@ from tabveil.stored import Floats, Mask
 SURE = 5.0
 """A count this many standard deviations above zero is not noise, even among hundreds of empty cells."""
 _LIKELY = 2.0
-_MOST_CODES = 10
 _MOST_RANGES = 200
 _REFINEMENTS = 3
 _POWERS = 2.0 ** np.arange(-40, 64)
@@ -46,10 +45,8 @@ class RangeBuyer:
         edges = np.unique(edges)
         lows, highs = edges[:-1], self._next(edges[1:], -1)
         found = Ranges(lows, highs, self.count("coarse histogram" if bounds else "bounds", lows, highs))
-        likely, sure = found.counts > _LIKELY * self.sigma, found.counts > SURE * self.sigma
-        # A few single values may be codes, with nothing between them, so they vouch for no neighbour.
-        vouching = sure if sure.sum() > _MOST_CODES else sure & (lows < highs)
-        kept = (likely if bounds else sure | _runs(likely, vouching)) | np.isin(lows, points)
+        likely = found.counts > _LIKELY * self.sigma
+        kept = (likely if bounds else _runs(likely, found.counts > SURE * self.sigma)) | np.isin(lows, points)
         if bounds and not kept.any():
             return Ranges(lows[:1], highs[-1:], np.array([max(1.0, found.counts.sum())]))
         found = found.take(kept)
