@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from types import ModuleType
 
@@ -36,11 +37,13 @@ class Kit:
         """Give a table's training file, its holdout file and its target."""
         WORK.mkdir(exist_ok=True)
         splits = self.tool("splits")
+        splits.TABLES["metabolomics"] = ("metabolomics_mtbls90", "Class", ["Idx", "SampleID"])
         train, holdout = splits.write(table, WORK)
         return train, holdout, splits.TABLES[table][1]
 
     def score(self, train: Path, holdout: Path, synthetic: Path, target: str | None) -> dict[str, float]:
         score = self.tool("score")
+        score.LEARNER["n_jobs"] = 1  # The same scores, but its threads do not wait for each other on a busy machine.
         return dict(score.score(*map(score.read, (train, holdout, synthetic)), target))
 
     def peer(self, name: str, train: Path, out: Path, environments: Path) -> list[str | Path]:
@@ -55,14 +58,15 @@ class Kit:
 @dataclass(frozen=True)
 class Cost:
     seconds: float
+    cpu_seconds: float
     megabytes: float
     output: str
     """What the last process printed."""
 
 
 def measure(*commands: Sequence[object], accept: Sequence[int] = (0,)) -> Cost:
-    """Run whole processes one after another. Give their total wall time and their highest peak of memory."""
-    start, peak, output = time.perf_counter(), 0, ""
+    """Run whole processes one after another. Give their total times and their highest peak of memory."""
+    start, cpu, peak, output = time.perf_counter(), 0.0, 0, ""
     WORK.mkdir(exist_ok=True)
     for command in commands:
         with (WORK / "last.log").open("w") as log:
@@ -72,10 +76,10 @@ def measure(*commands: Sequence[object], accept: Sequence[int] = (0,)) -> Cost:
             _, status, usage = os.wait4(process.pid, 0)
         if os.waitstatus_to_exitcode(status) not in accept:
             sys.exit(f"{' '.join(map(str, command))} failed. See {WORK / 'last.log'}.")
-        peak = max(peak, usage.ru_maxrss)
-    return Cost(time.perf_counter() - start, peak / 1024, output)
+        cpu, peak = cpu + usage.ru_utime + usage.ru_stime, max(peak, usage.ru_maxrss)
+    return Cost(time.perf_counter() - start, cpu, peak / 1024, output)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    for row in (header, ["---"] * len(header), *rows):
+    for row in chain((header, ["---"] * len(header)), rows):
         print(f"| {' | '.join(map(str, row))} |", flush=True)

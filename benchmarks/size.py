@@ -1,7 +1,6 @@
 """How time and memory grow with rows and columns, on made-up tables. Prints the tables of docs/size.md."""
 
 import argparse
-import resource
 from pathlib import Path
 
 import numpy as np
@@ -39,9 +38,8 @@ def table(rows: int, columns: int) -> Path:
 
 def cost(*arguments: object) -> tuple[float, float]:
     """Give a command's processor seconds and its peak of memory in megabytes."""
-    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    megabytes = measure([*TABVEIL, *arguments]).megabytes
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before, megabytes
+    measured = measure([*TABVEIL, *arguments])
+    return measured.cpu_seconds, measured.megabytes
 
 
 def line(shape: str, jobs: list[str]) -> list[str]:
@@ -62,7 +60,8 @@ def main() -> None:
     parser.add_argument("--jobs", default="1")
     options = parser.parse_args()
     header = ("Table", "Fit, s", "Sample, s", "Both, s", "Fit, MB", "Sample, MB")
-    print_table(header, [line(shape, ["--jobs", options.jobs]) for shape in options.shapes])
+    line("1000x15", [])  # Compiles the kernels, once for each installation.
+    print_table(header, (line(shape, ["--jobs", options.jobs]) for shape in options.shapes))
 
 
 if __name__ == "__main__":

@@ -1,14 +1,26 @@
 """Quality, time and memory on ten public tables, beside the peers. Prints the tables of docs/benchmarks.md."""
 
 import argparse
+import json
 import sys
+import time
 from pathlib import Path
 from statistics import mean
 
 from harness import TABVEIL, WORK, Kit, measure, print_table
 
+import tabveil
+
 Result = dict[str, float]
-FORMATS = {"shape": ".2f", "trend": ".2f", "copies": ".2f", "copies_ref": ".2f", "seconds": ".1f", "megabytes": ".0f"}
+FORMATS = {
+    "shape": ".2f",
+    "trend": ".2f",
+    "copies": ".2f",
+    "copies_ref": ".2f",
+    "seconds": ".1f",
+    "sampling": ".2f",
+    "megabytes": ".0f",
+}
 SHOWN = ("detect", "member", "tstr", "shape", "trend", "copies", "seconds", "megabytes")
 
 
@@ -20,10 +32,15 @@ def run(kit: Kit, tool: str, table: str, options: argparse.Namespace) -> Result:
         cost = measure(
             [*TABVEIL, "fit", train, "--out", model, *seed, *settings], [*TABVEIL, "sample", model, "--out", out, *seed]
         )
+        start = time.perf_counter()
+        tabveil.load(model).sample(seed=0)
+        sampling = time.perf_counter() - start
     else:
         out = WORK / f"{table}.{tool}.parquet"
         cost = measure(kit.peer(tool, train, out, options.environments))
-    result = kit.score(train, holdout, out, target) | {"seconds": cost.seconds, "megabytes": cost.megabytes}
+        sampling = json.loads(cost.output.splitlines()[-1])["sample_s"]
+    result = kit.score(train, holdout, out, target)
+    result |= {"seconds": cost.seconds, "sampling": sampling, "megabytes": cost.megabytes}
     print(table, tool, result, file=sys.stderr, flush=True)
     return result
 
@@ -39,7 +56,7 @@ def overall(results: list[Result]) -> Result:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kit", type=Path, help="the folder that holds data/ and tools/")
-    parser.add_argument("--tables", nargs="+", help="default: all ten")
+    parser.add_argument("--tables", nargs="+", help="default: all ten; there is also metabolomics")
     parser.add_argument("--mostly", nargs="*", default=["adult"], help="the tables for MOSTLY AI; default: adult")
     parser.add_argument("--sdv", nargs="*", default=["adult"], help="the tables for SDV's copula; default: adult")
     parser.add_argument("--environments", type=Path, default=WORK, help="where the peers are installed")
@@ -50,6 +67,7 @@ def main() -> None:
     tables = options.tables or kit.tables
 
     measure([*TABVEIL, "demo", "--out", WORK / "demo", "--overwrite"])  # Compiles the kernels, once per installation.
+    tabveil.load(WORK / "demo" / "private" / "model.tabveil").sample(10)
     results = {table: [run(kit, tool, table, options) for tool in ("tabveil", "cart")] for table in tables}
     results["mean (seconds: total; megabytes: most)"] = [
         overall(list(own)) for own in zip(*results.values(), strict=True)
@@ -61,13 +79,11 @@ def main() -> None:
     )
     others = [(tool, table) for tool in ("mostly", "sdv") for table in getattr(options, tool) if table in tables]
     found = [(table, tool, run(kit, tool, table, options)) for tool, table in others]
+    found += [(table, "tabveil", results[table][0]) for table in {table for _, table in others}]
     print()
     print_table(
-        ["Table", "Peer", *SHOWN, "Times Tabveil's seconds"],
-        (
-            [table, tool, *cells([result], SHOWN), f"{result['seconds'] / results[table][0]['seconds']:.1f}"]
-            for table, tool, result in found
-        ),
+        ["Table", "Tool", *SHOWN, "sampling"],
+        ([table, tool, *cells([result], (*SHOWN, "sampling"))] for table, tool, result in sorted(found)),
     )
 
 
