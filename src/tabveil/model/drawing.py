@@ -87,10 +87,16 @@ class Drawer:
         return self.thinning.survive(arrays, rng)
 
     def _refusal(self, given: Mapping[int, Array], breaches: Ints, tried: int) -> InputError:
+        if breaches.sum() > tried / 2 and given:
+            return InputError(
+                f"With some of the values asked for, nearly every drawn row breaks rule {breaches.argmax() + 1} of the "
+                "schema. They may lie at the edge of the real rows' range, or beyond it. Leave those values out, or "
+                "give the rule's other columns too."
+            )
         if breaches.sum() > tried / 2:
             return InputError(
                 f"Nearly every drawn row breaks rule {breaches.argmax() + 1} of the schema. Check that the real rows "
-                f"keep it, and that it agrees with the other rules{' and the conditions' if given else ''}."
+                "keep it, and that it agrees with the other rules."
             )
         if not given:
             return InputError("Too few drawn rows have the commonest classes. Fit again with a larger --train-rows.")

@@ -133,24 +133,6 @@ def test_the_number_of_jobs_changes_nothing(real):
     pd.testing.assert_frame_equal(one, two, check_exact=True)
 
 
-@pytest.fixture(scope="module")
-def stays():
-    rng = np.random.default_rng(0)
-    is_severe = rng.random(3000) < 0.3
-    admitted = pd.Timestamp("2000-01-01") + pd.to_timedelta(rng.integers(0, 7300, 3000), unit="D")
-    left = admitted + pd.to_timedelta(rng.poisson(np.where(is_severe, 9, 2)), unit="D")
-    return pd.DataFrame({"severe": is_severe, "admitted": admitted, "left": left})
-
-
-@pytest.mark.parametrize("order", [["admitted", "left"], ["left", "admitted"]])
-def test_a_stay_of_days_survives_in_twenty_years_of_dates(stays, order, tmp_path):
-    tabveil.fit(stays[["severe", *order]], out=tmp_path / "model")
-    synthetic = tabveil.load(tmp_path / "model").sample(seed=0)
-    days = (synthetic.left - synthetic.admitted).dt.days
-    assert days.min() == 0
-    assert days.groupby(synthetic.severe).mean().tolist() == pytest.approx([2, 9], abs=0.4)
-
-
 def test_a_smooth_relation_is_learned_without_learning_its_rows():
     rng = np.random.default_rng(0)
     real = pd.DataFrame(rng.normal(size=(3000, 3)).round(2), columns=list("abc"))

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -92,3 +93,18 @@ def test_a_draw_stays_in_its_bin(seed, decimals):
     drawn = marginal.draw(field, bins.low, bins.high, rng)
     assert (bins.find(drawn) == np.arange(len(bins))).all()
     assert (field.round(drawn) == drawn).all()
+
+
+@pytest.mark.parametrize("visits", [1, 20, 400])
+def test_one_unit_with_many_extreme_values_never_makes_a_knot(visits):
+    rng = np.random.default_rng(0)
+    values = np.append(rng.uniform(50, 110, 1000), rng.uniform(240, 245, visits))
+    marginal = Marginal.learn(values, np.append(np.arange(1000), [1000] * visits), min_count=5)
+    assert marginal.knots.max() < (245 + 4 * 110) / 5
+
+
+def test_numbers_next_to_zero_are_drawn():
+    values = 10.0 ** -np.random.default_rng(0).uniform(0, 323, 2000)
+    ends = np.full(5000, -np.inf), np.full(5000, 1e-305)
+    drawn = Marginal.learn(values, None, 5).draw(Numbers("p", "p", None), *ends, np.random.default_rng(0))
+    assert ((drawn >= 0) & (drawn <= 1e-305)).all()

@@ -2,18 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Literal
 
 import numpy as np
 import pydantic
 
 from tabveil.columns import Field, Numbers
+from tabveil.generators.boosted.clock import set_clock
 from tabveil.generators.boosted.coding import Coding
 from tabveil.generators.boosted.forest import Forest
 from tabveil.generators.boosted.guide import Guide
-from tabveil.generators.boosted.outcomes import Levels, Values
+from tabveil.generators.boosted.outcomes import Levels, Ruled, Values
 from tabveil.generators.boosted.prior import Prior, logistic
-from tabveil.generators.boosted.questions import OPEN, Questions, answer_systematically, by_key
+from tabveil.generators.boosted.questions import OPEN, Allowed, Questions, answer_systematically, by_key
 from tabveil.stored import Array, Ints
 
 
@@ -33,13 +34,14 @@ class Step:
     guide: Guide | None
     prior: Prior
     forest: Forest
-    gap: "Hidden | None" = None
+    hidden: "Hidden | None" = None
 
 
 @dataclass(frozen=True)
 class Hidden:
-    """A column that is drawn just before another, and that only this other one sees."""
+    """A column that is drawn just before another: its gap from an earlier one, or its time of day."""
 
+    role: Literal["gap", "clock"]
     field: Numbers
     coding: Coding
     step: Step
@@ -67,14 +69,24 @@ class Chain:
     def _draw(
         self, step: Step, field: Field, arrays: list[Array], codes: list[Array], count: int, rng: np.random.Generator
     ) -> Array:
-        """Move all rows down the tree of questions together."""
-        if step.gap:
-            gaps = self._draw(step.gap.step, step.gap.field, arrays, codes, count, rng)
-            arrays, codes = [*arrays, gaps], [*codes, step.gap.coding.apply(gaps)]
+        if hidden := step.hidden:
+            drawn = self._draw(hidden.step, hidden.field, arrays, codes, count, rng)
+            arrays, codes = [*arrays, drawn], [*codes, hidden.coding.apply(drawn)]
         allowed = step.outcomes.allow(field, arrays, count)
+        outcomes = self._ask(step, allowed, codes, count, rng)
+        values = step.outcomes.draw(field, outcomes, allowed, rng)
+        if hidden and hidden.role == "clock":
+            limits = (allowed.floor, allowed.ceiling) if isinstance(allowed, Ruled) else (-np.inf, np.inf)
+            return set_clock(values, np.where(outcomes >= step.outcomes.leads, drawn, np.nan), *limits)
+        return values
+
+    def _ask(
+        self, step: Step, allowed: Allowed | None, codes: list[Array], count: int, rng: np.random.Generator
+    ) -> Ints:
+        """Move all rows down the tree of questions together, and give their outcomes."""
         outcomes = np.zeros(count, np.int32)
         if not len(step.questions):
-            return step.outcomes.draw(field, outcomes, allowed, rng)
+            return outcomes
         features = stack_codes(codes, step.inputs, count)
         expected = step.guide.predict(features) if step.guide else None
         rows: Ints = rng.permutation(count)
@@ -93,4 +105,4 @@ class Chain:
             outcomes[rows] = ~nodes
             going = by_key(nodes)[: np.count_nonzero(nodes >= 0)]  # As a key, a negative node comes last.
             rows, nodes = rows[going], nodes[going]
-        return step.outcomes.draw(field, outcomes, allowed, rng)
+        return outcomes

@@ -9,11 +9,12 @@ import numpy as np
 from tabveil.columns import Numbers
 from tabveil.generators.boosted.boosting import Growth, classify
 from tabveil.generators.boosted.chain import Chain, Hidden, Step, stack_codes
+from tabveil.generators.boosted.clock import times_of_day
 from tabveil.generators.boosted.coding import normal_scores
 from tabveil.generators.boosted.effort import Effort
 from tabveil.generators.boosted.forest import Forest
 from tabveil.generators.boosted.formulas import Formula
-from tabveil.generators.boosted.gaps import HIDDEN, Gap
+from tabveil.generators.boosted.gaps import Gap
 from tabveil.generators.boosted.guide import GUIDED, learn_guide
 from tabveil.generators.boosted.marginal import Bins
 from tabveil.generators.boosted.order import Plan, plan
@@ -21,7 +22,7 @@ from tabveil.generators.boosted.orderings import find_orderings
 from tabveil.generators.boosted.outcomes import Levels, Values
 from tabveil.generators.boosted.prior import CERTAIN, Prior
 from tabveil.generators.boosted.questions import Questions
-from tabveil.generators.boosted.training import Training
+from tabveil.generators.boosted.training import HIDDEN, Training
 from tabveil.seeds import stream
 from tabveil.stored import Floats, Ints
 from tabveil.workers import Workers
@@ -51,12 +52,15 @@ def _fit_step(training: Training, planned: Plan, effort: Effort, seed: int, plac
     among = [*training.nearest(column, numbers, _FORMULA_COLUMNS), *(laws[0].inputs if laws else ())]
     formulas = training.search(column, among, rng).find_all(laws)
     gap = None if laws else Gap.find(training, column, numbers, formulas)
-    if gap is None:
+    values = gap.values if gap else None if laws else times_of_day(training, column)
+    if values is None:
         return ColumnFit(training, column, earlier, formulas, effort, rng).run()
-    training = training.extended(gap.field, gap.values, column)
-    hidden = Hidden(gap.field, training.codings[HIDDEN], ColumnFit(training, HIDDEN, earlier, (), effort, rng).run())
-    step = ColumnFit(training, column, [*earlier, HIDDEN], gap.formulas, effort, rng).run()
-    return replace(step, gap=hidden)
+    training = training.with_hidden(column, values)
+    first = ColumnFit(training, HIDDEN, earlier, (), effort, rng).run()
+    step = ColumnFit(training, column, [*earlier, HIDDEN], gap.formulas if gap else formulas, effort, rng).run()
+    return replace(
+        step, hidden=Hidden("gap" if gap else "clock", training.number(HIDDEN), training.codings[HIDDEN], first)
+    )
 
 
 @dataclass(frozen=True)
@@ -117,6 +121,7 @@ class ColumnFit:
         bounding = self.training.numbers(self.training.nearest(self.column, numbers, 2 * self.effort.inputs))
         orderings = find_orderings(own.array, bounding, self.rng)
         frequent = own.marginal.atoms if formulas else nothing
+        has_gap = bool(formulas) and HIDDEN in formulas[0].inputs
         has_missing = bool(np.isnan(own.array).any())
         values = Values(
             has_missing,
@@ -126,7 +131,7 @@ class ColumnFit:
             Bins(nothing, nothing),
             frequent,
             own.span,
-            HIDDEN in self.earlier,
+            has_gap,
         )
         return values.settle(field, own.array, self.training.arrays, table.units, table.min_count, self.effort.bins)
 

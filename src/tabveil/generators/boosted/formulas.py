@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from tabveil.columns import Numbers
 from tabveil.stored import Array, Floats, Mask
 
 RELATIVE_TOLERANCE = 1e-6
+FIRST_PRESENT = "{0}, or else the next"
 Arrays = Sequence[Array] | Mapping[int, Floats]
 
 # Each form as a template for the report, and as a function.
@@ -22,6 +24,7 @@ FORMS: dict[str, Callable[..., Floats]] = {
     "|{0} − {1}|": lambda a, b: np.abs(a - b),
     "({0} + {1} − 1)": lambda a, b: a + b - 1,
     "({0} × {1})": np.multiply,
+    FIRST_PRESENT: lambda *columns: reduce(lambda a, b: np.where(np.isnan(a), b, a), columns),
 }
 
 

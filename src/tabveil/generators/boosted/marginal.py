@@ -13,6 +13,8 @@ from tabveil.stored import Floats, Ints
 _END_GROUPS = (1, 2, 4)
 _INNER_GROUP = 10
 """Knots average this many times `min_count` rare values: small groups from each end, and large ones between."""
+_TINY = 1e-280
+"""Between knots nearer to zero than this, a slope would overflow."""
 _MIN_BIN = 20
 _TAIL_CUTS = np.array([1 / 16, 1 / 4])
 
@@ -34,8 +36,11 @@ class Marginal:
         distinct, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
         holders = count_holders(codes, len(distinct), units)
         common = holders >= min_count if frequent is None else np.isin(distinct, frequent)
-        rare = np.repeat(distinct[~common], holders[~common])
-        knots, positions = _knots(rare, min_count, _most_rare_values(codes, ~common, units))
+        rare, owners = np.repeat(distinct[~common], holders[~common]), None
+        if units is not None:
+            size, is_rare = int(units.max(initial=0)) + 1, ~common[codes]
+            owners = np.unique(codes[is_rare].astype(np.int64) * size + units[is_rare]) % size
+        knots, positions = _knots(rare, owners, min_count)
         return cls(distinct[common], np.append(0.0, counts[common].cumsum()), knots, positions * counts[~common].sum())
 
     @property
@@ -70,32 +75,41 @@ class Marginal:
         return values
 
 
-def _most_rare_values(codes: Ints, rare: np.ndarray, units: Ints | None) -> int:
-    """Give the most distinct rare values that a typical unit holds, so that groups can span enough units."""
-    if units is None or not rare.any():
-        return 1
-    keep = rare[codes]
-    held = np.bincount(np.unique(units[keep].astype(np.int64) * len(rare) + codes[keep]) // len(rare))
-    return int(np.median(held[held > 0]))
-
-
-def _knots(rare: Floats, min_count: int, per_unit: int) -> tuple[Floats, Floats]:
+def _knots(rare: Floats, owners: Ints | None, min_count: int) -> tuple[Floats, Floats]:
     """Average sorted values in groups, and place each mean between 0 and 1. Too few for two groups give none."""
     if len(rare) < 2 * min_count:
         return np.empty(0), np.empty(0)
-    size = min(min_count * per_unit, len(rare) // 2)
-    ends = np.cumsum(_END_GROUPS) * size
+    ends = np.cumsum(_END_GROUPS) * min_count
     ends = ends[ends <= len(rare) // 2]
-    if 0 < len(rare) - 2 * ends[-1] < size:  # The middle is too small to be a group: the innermost ones share it.
+    if 0 < len(rare) - 2 * ends[-1] < min_count:  # The middle is too small to be a group: the innermost ones share it.
         inner, ends = np.array([len(rare) // 2]), ends[:-1]
     else:
         middle = len(rare) - 2 * ends[-1]
         inner = np.linspace(ends[-1], len(rare) - ends[-1], max(1, middle // (_INNER_GROUP * min_count)) + 1)
     cuts = np.unique(np.concatenate([[0], ends, inner.astype(int), len(rare) - ends, [len(rare)]]))
-    sizes = np.diff(cuts)
-    means = np.add.reduceat(rare / np.repeat(sizes, sizes), cuts[:-1])  # Dividing first cannot overflow.
+    cuts = cuts if owners is None else _spanning(cuts, owners, min_count)
+    if len(cuts) < 3:
+        return np.empty(0), np.empty(0)
+    sizes, weights = np.diff(cuts), np.ones(len(rare))
+    groups = np.repeat(np.arange(len(sizes)), sizes)
+    if owners is not None:  # Each unit of a group has one vote, however many of its values are there.
+        _, voters, votes = np.unique(groups * (owners.max() + 1) + owners, return_inverse=True, return_counts=True)
+        weights /= votes[voters]
+    means = np.bincount(groups, rare * (weights / np.bincount(groups, weights)[groups]))  # This cannot overflow.
+    means[np.abs(means) < _TINY] = 0
     centres = cuts[:-1] + sizes / 2
     return np.maximum.accumulate(means), (centres - centres[0]) / (centres[-1] - centres[0])
+
+
+def _spanning(cuts: Ints, owners: Ints, min_count: int) -> Ints:
+    """Join neighbouring groups until each has `min_count` units."""
+    kept, seen = [0], set()
+    for start, stop in pairwise(cuts.tolist()):
+        seen.update(owners[start:stop].tolist())
+        if len(seen) >= min_count:
+            kept.append(stop)
+            seen.clear()
+    return np.array([*kept[:-1], len(owners)])
 
 
 @dataclass(frozen=True)

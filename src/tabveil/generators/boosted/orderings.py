@@ -7,7 +7,7 @@ import numpy as np
 
 from tabveil.stored import Array, Floats
 
-_EVIDENCE = 30
+_EVIDENCE = 15
 """An ordering counts if shuffling the column breaks it in this many rows."""
 _MOST = 10
 _PROBE = 512
@@ -35,11 +35,12 @@ def find_orderings(values: Floats, earlier: Mapping[int, Floats], rng: np.random
         for ordering in (Ordering(index, True), Ordering(index, False))
         if not ordering.broken(values[probe], other[probe]).any() and not ordering.broken(values, other).any()
     }
+    caught = {ordering: rows for ordering, rows in caught.items() if np.count_nonzero(rows) >= _EVIDENCE}
     kept: list[Ordering] = []
     missed = np.ones(len(values), bool)
     while caught and len(kept) < _MOST:
         counts = {ordering: np.count_nonzero(rows & missed) for ordering, rows in caught.items()}
-        caught = {ordering: rows for ordering, rows in caught.items() if counts[ordering] >= _EVIDENCE}
+        caught = {ordering: rows for ordering, rows in caught.items() if counts[ordering]}
         if caught:
             kept.append(max(caught, key=counts.__getitem__))
             missed &= ~caught.pop(kept[-1])

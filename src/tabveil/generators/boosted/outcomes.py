@@ -75,7 +75,8 @@ class Values:
         for index, formula in enumerate(self.formulas):
             result = tolerance.snap(formula.apply(arrays), self.frequent)
             if self.has_gap and index == 0:
-                results[index] = result.clip(*self.span).clip(*_inwards(field, floor, ceiling))
+                results[index] = result.clip(*self._room(formula.terms[0].apply(arrays)))
+                results[index] = results[index].clip(*_inwards(field, floor, ceiling))
                 continue
             inside = result.clip(floor, ceiling)
             results[index] = np.where(tolerance.matches(inside, result), inside, result)
@@ -86,6 +87,11 @@ class Values:
         first = self.leads + np.searchsorted(self.bins.high, floor)
         last = self.leads + np.searchsorted(self.bins.low, ceiling, side="right") - 1
         return Ruled(blocked, first, last, results, floor, ceiling)
+
+    def _room(self, starts: Floats) -> tuple[Floats, Floats]:
+        """Give the span, open on a side where a gap starts beyond it. What was never negative stays so."""
+        low, high = self.span
+        return np.where(starts < low, 0 if low >= 0 else -np.inf, low), np.where(starts > high, np.inf, high)
 
     def draw(self, field: Field, outcomes: Ints, allowed: Allowed | None, rng: np.random.Generator) -> Array:
         assert isinstance(field, Numbers)

@@ -18,6 +18,8 @@ from tabveil.seeds import stream
 from tabveil.stored import Array, Floats, Ints, Mask
 from tabveil.workers import Workers
 
+HIDDEN = -1
+"""The index of a column that is drawn just before another, and that only this other one sees."""
 _CONTEXT = 32
 _MOST_CLUSTERING = 10
 """With a few huge units, such as hosts, the true design effect would leave nothing to learn."""
@@ -64,8 +66,9 @@ class Training:
         coding = Coding.of_arranged(own.array, len(own.coding.ranks), arranged)
         return replace(own, coding=coding, codes=coding.apply(own.array))
 
-    def extended(self, field: Numbers, values: Floats, beside: int) -> Self:
-        """Add a last column, which goes with the others as one of them does, and most of all with that one."""
+    def with_hidden(self, beside: int, values: Floats) -> Self:
+        """Add a hidden column, which has another one's precision and goes with the rest as that one does."""
+        field = replace(self.number(beside), is_time=False)
         table = replace(self.table, fields=(*self.table.fields, field), arrays=(*self.table.arrays, values))
         places = [*range(len(self.columns)), beside]
         association = self.association[np.ix_(places, places)]
