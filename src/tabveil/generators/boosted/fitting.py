@@ -75,7 +75,14 @@ class ColumnFit:
     def run(self) -> Step:
         table = self.training.table
         outcomes, found, mass = self._numbers() if isinstance(table.fields[self.column], Numbers) else self._levels()
-        questions = Questions.build(mass, outcomes.leads)
+        step = self._learn(outcomes, found, Questions.build(mass, outcomes.leads))
+        if isinstance(outcomes, Levels):
+            return step
+        expected = outcomes.smoothed_mass(self.training.number(self.column))
+        return replace(step, prior=step.prior.smoothed(step.questions, mass, expected))
+
+    def _learn(self, outcomes: Levels | Values, found: Ints, questions: Questions) -> Step:
+        table = self.training.table
         allowed = outcomes.allow(table.fields[self.column], self.training.arrays, table.rows)
         examples = questions.expand(found, allowed)
         lean = np.zeros(len(examples))

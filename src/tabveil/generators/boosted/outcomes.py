@@ -106,6 +106,11 @@ class Values:
         values[binned] = self.marginal.draw(field, low, high, rng)
         return values
 
+    def smoothed_mass(self, field: Numbers) -> Floats:
+        """Give the rows that the smoothed column has in each bin, after a zero for each leading outcome."""
+        values, mass = self.marginal.smoothed(field)
+        return np.append(np.zeros(self.leads), np.bincount(self.bins.find(values) + 1, mass, len(self.bins) + 1)[1:])
+
     def settle(
         self, field: Numbers, values: Floats, arrays: Sequence[Array], units: Ints | None, min_count: int, most: int
     ) -> tuple[Self, Ints, Floats]:

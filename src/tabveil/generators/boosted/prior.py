@@ -10,6 +10,7 @@ from tabveil.stored import Array, Floats, Ints
 
 CERTAIN = 40.0
 """The log-odds of a question that always has the same answer."""
+_SIGNIFICANT = 6.0
 
 
 def logistic(scores: Floats) -> Floats:
@@ -68,6 +69,19 @@ class Prior:
             )
             shift += (error / (weight + 1)).clip(-1, 1)
         return type(self)(self.intercept + shift, self.slope)
+
+    def smoothed(self, questions: Questions, found: Floats, expected: Floats) -> Self:
+        """Move each node from the rows `found` in its bins to those that the smoothed column gives them.
+
+        A small bin's count is mostly chance, and would tell where single rows lie. Significant differences stay.
+        """
+        (no, yes), (smooth_no, smooth_yes) = (
+            np.diff(np.append(0, mass.cumsum())[[questions.start, questions.cut, questions.stop]], axis=0) + 0.5
+            for mass in (found, expected)
+        )
+        shift = np.log(smooth_yes / smooth_no) - np.log(yes / no)
+        is_chance = (shift**2 < _SIGNIFICANT * (1 / yes + 1 / no)) & (np.arange(len(shift)) >= questions.leads)
+        return type(self)(self.intercept + shift * is_chance, self.slope)
 
     def score(self, nodes: Ints, lean: Floats) -> Floats:
         return self.intercept[nodes] + self.slope[nodes] * lean
