@@ -17,7 +17,7 @@ from tabveil.stored import Floats, Ints
 _CANDIDATES, _MOST_BASES, _PROBE = 16, 6, 5000
 _REACH = 4
 """Two values are near if they are at most this many bins apart."""
-_LEAST_ROWS, _LEAST_SHARE = 15, 0.015
+_LEAST_ROWS, _LEAST_SHARE = 15, 0.03
 _LEAST_DISTINCT = 25
 _HEAVY_SHARE, _HEAVY_ROWS = 0.004, 20
 
@@ -49,20 +49,23 @@ class Gap:
 
 
 def _choose_bases(training: Training, column: int, among: Sequence[int], values: Floats) -> tuple[int, ...]:
-    """Give the column beside which the values crowd most closely, then those that stand in where it is missing."""
+    """Give the column beside which the values crowd most, then those that stand in where it is missing."""
     rows = np.flatnonzero(~np.isnan(values))[:_PROBE]
-    distances, is_crowded = {}, {}
+    distances, crowds = {}, {}
     for base in among if len(rows) >= _LEAST_ROWS else ():
         starts, widths = training.columns[base].array[rows], _widths(training, column, base, rows)
         with np.errstate(all="ignore"):
             distances[base], by_chance = (np.abs(np.roll(values[rows], shift) - starts) / widths for shift in (0, 1))
         least = max(_LEAST_ROWS, _LEAST_SHARE * len(rows), 2.5 * np.sqrt(np.count_nonzero(distances[base] < 1)))
-        is_crowded[base] = _crowd(distances[base]) - 2 * max(0.0, _crowd(by_chance)) >= least
-    bases: list[int] = []
-    left = np.ones(len(rows), bool)
-    for base in sorted(distances, key=lambda base: (not is_crowded[base], _remoteness(distances[base]))):
+        if (crowd := _crowd(distances[base]) - 2 * max(0.0, _crowd(by_chance))) >= least:
+            crowds[base] = crowd
+    if not crowds:
+        return ()
+    bases = [max(crowds, key=crowds.__getitem__)]
+    left = np.isnan(distances[bases[0]])
+    for base in sorted(distances, key=lambda base: _remoteness(distances[base])):
         offered = distances[base][left & ~np.isnan(distances[base])]
-        if len(offered) and (np.mean(offered <= _REACH) > 0.5 if bases else is_crowded[base]):
+        if len(offered) and np.mean(offered <= _REACH) > 0.5:
             bases.append(base)
             left &= np.isnan(distances[base])
     return tuple(bases[:_MOST_BASES])
@@ -92,9 +95,10 @@ def _unexplained(training: Training, column: int, formulas: Sequence[Formula]) -
 
 
 def _widths(training: Training, column: int, base: int, rows: Ints) -> Floats:
-    """Give the width of the wider of two columns' bins, at each of the base's values."""
+    """Give the width of the base's bin in each row. Dates share a scale, so for them the column's own may be wider."""
     starts, widths = training.columns[base].array[rows], []
-    for own in (training.columns[column], training.columns[base]):
-        ends = np.sort(np.append(own.coding.edges, own.span)) / 2
-        widths.append(np.diff(ends)[np.searchsorted(ends[1:-1], starts / 2, side="right")].clip(max=1e300) * 2)
-    return np.where(np.isnan(starts), np.nan, np.maximum(*widths))
+    for index in (base, column) if training.number(column).is_time else (base,):
+        own = training.columns[index]
+        ends = own.coding.edges if len(own.coding.edges) > 1 else np.array(own.span)
+        widths.append(np.diff(ends / 2)[np.searchsorted(ends[1:-1], starts, side="right")].clip(max=1e300) * 2)
+    return np.where(np.isnan(starts), np.nan, np.max(widths, axis=0))
