@@ -61,7 +61,7 @@ def main() -> None:
     parser.add_argument("--environments", type=Path, default=WORK, help="where the peers are installed")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    os.environ["OMP_NUM_THREADS"] = "1"
+    os.environ.update(OMP_NUM_THREADS="1", OMP_THREAD_LIMIT="1")  # LightGBM heeds only the second.
     kit = Kit(options.kit.resolve())
     settings = [*(["preset=paper", f"epochs={options.sdv}"] if options.sdv else []), *options.set]
 

@@ -1,6 +1,5 @@
 """Where torch runs, and on how many cores."""
 
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -21,19 +20,11 @@ def find_device(name: str) -> torch.device:
     return torch.device(name)
 
 
-_lock = threading.Lock()
-_precisions: list[str] = []
-"""What each open `computing` found. The last one to close restores the first."""
-
-
 @contextmanager
 def computing(cores: int) -> Iterator[None]:
-    """Use this many cores and the fastest matrix products, and then give the caller's settings back."""
+    """Use this many cores, and then give the caller's setting back."""
     threads = torch.get_num_threads()
     torch.set_num_threads(cores)
-    with _lock:
-        _precisions.append(torch.get_float32_matmul_precision())
-        torch.set_float32_matmul_precision("medium")
     try:
         yield
     except torch.OutOfMemoryError:
@@ -42,5 +33,3 @@ def computing(cores: int) -> Iterator[None]:
         ) from None
     finally:
         torch.set_num_threads(threads)
-        with _lock:
-            torch.set_float32_matmul_precision(_precisions.pop())
