@@ -1,6 +1,10 @@
+import math
+
 import numpy as np
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import stats
 from tables import patients
 from tiny import NEURAL
@@ -11,6 +15,7 @@ from tabveil.generators import choose
 from tabveil.generators.neural.blocks import Layout, Rows
 from tabveil.generators.neural.dpsgd import CPU, PrivateSteps, SecretNoise, clipped_sum
 from tabveil.generators.neural.encoding import Encoder
+from tabveil.generators.neural.gan.conditions import Conditions
 from tabveil.generators.neural.layers import Linear
 from tabveil.generators.neural.noise import Noise
 from tabveil.generators.neural.tvae import Autoencoder
@@ -125,6 +130,15 @@ def test_a_private_model_keeps_the_columns_and_survives_saving(generator, tmp_pa
 def test_dependence_is_learned_through_the_noise(generator, steps):
     synthetic = fit(generator, patients(1000)[["sex", "height"]], steps=steps).sample(500, seed=0)
     assert (synthetic["sex"] == "male").corr(synthetic["height"]) > 0.25  # Six standard errors; the real one is 0.76.
+
+
+@given(st.lists(st.integers(2, 4), min_size=2, max_size=5), st.integers(1, 20))
+def test_a_row_moves_the_counts_of_pairs_by_the_paid_bound(sizes, count):
+    conditions, noise = Conditions(tuple(sizes), 2), Noise(np.random.default_rng(0), CPU)
+    rows = Rows(torch.empty(count, 0), noise.below(torch.tensor(sizes), count, len(sizes)))
+    counts, one_hots, owner = conditions.count_all_pairs(rows), conditions.blocks.spread(rows), conditions.blocks.owner
+    assert counts.tolist() == (one_hots.T @ one_hots)[owner[:, None] < owner].tolist()
+    assert (counts - conditions.count_all_pairs(rows.take(slice(1, None)))).square().sum() == math.comb(len(sizes), 2)
 
 
 def test_paid_counts_of_pairs_carry_their_dependence():

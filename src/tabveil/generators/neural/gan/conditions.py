@@ -47,22 +47,26 @@ class Conditions(nn.Module):
         if self.size == 1:
             self._count_singles(purse.stand_in.codes)
         elif self.size == 2:
-            steps, bound = (
-                purse.buy_count("Counting pairs of levels", _PAIRS_SHARE),
-                math.comb(len(self.blocks), 2) ** 0.5,
-            )
-            is_pair = self.blocks.owner[:, None] < self.blocks.owner
-
-            def together(rows: Rows) -> Tensor:
-                one_hots = self.blocks.mark(self.cells_of(rows.codes)).double()
-                return (one_hots.T @ one_hots)[is_pair]
-
-            counts = steps.count(together, bound)
+            steps = purse.buy_count("Counting pairs of levels", _PAIRS_SHARE)
+            bound = math.comb(len(self.blocks), 2) ** 0.5
+            counts = steps.count(self.count_all_pairs, bound)
             clear = counts > _CLEAR * bound * steps.noise_multiplier
-            self.cells, self.counts = is_pair.nonzero()[clear], counts[clear]
+            self.cells, self.counts = self._is_pair().nonzero()[clear], counts[clear]
             if not clear.any():
                 self.cells, counts = torch.unique(self.read(purse.stand_in.codes, noise), return_counts=True, dim=0)
                 self.counts = counts.float()
+
+    def _is_pair(self) -> Tensor:
+        return self.blocks.owner[:, None] < self.blocks.owner
+
+    def count_all_pairs(self, rows: Rows) -> Tensor:
+        """Count every pair of levels of two blocks, held or not. A row adds one to a count for each pair of blocks."""
+        cells, width = self.cells_of(rows.codes), self.blocks.width
+        counts = torch.zeros(width, width, dtype=torch.float64)
+        for first, size in enumerate(self.blocks.sizes):
+            keys = rows.codes[:, first, None] * width + cells[:, first + 1 :]
+            counts[self.blocks.owner == first] = keys.flatten().bincount(minlength=size * width).view(size, -1).double()
+        return counts[self._is_pair()]
 
     def _count_singles(self, codes: Tensor) -> None:
         self.counts = self.cells_of(codes).flatten().bincount(minlength=self.blocks.width).float()
