@@ -113,7 +113,7 @@ class PrivateSteps:
         """Take one step. An empty batch takes one too, on noise alone."""
         batch = self._batch()
         sums = clipped_sum(network, partial(losses, batch, SecretNoise())) if batch.size else {}
-        for weight in network.parameters():
+        for weight in (each for each in network.parameters() if each.requires_grad):
             weight.grad = self._noisy(sums.get(weight, torch.zeros_like(weight))).contiguous() / self.expected_batch
         optimiser.step()
 

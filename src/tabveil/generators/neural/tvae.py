@@ -15,6 +15,8 @@ from tabveil.generators.neural.stages import Descent, Stage
 from tabveil.generators.neural.trainer import Trainer
 
 _SD_RANGE = (0.01, 1.0)
+_SD_IN_MODE = 0.25
+"""An offset counts in units of four of its mode's deviations."""
 
 
 class TVAE(Private):
@@ -44,7 +46,6 @@ class Decoder(Network):
         super().__init__()
         self.settings, self.layout, self.blocks = settings, layout, Blocks(layout.sizes)
         self.body = MLP([settings.latent, *settings.layers[::-1], layout.width], torch.relu, noise)
-        # A layer with a constant input, because per-row clipping reaches the weights of layers only.
         self.sd = Linear(1, layout.numbers, noise, bias=False)
         nn.init.constant_(self.sd.weight, 0.1)
 
@@ -77,9 +78,6 @@ class Autoencoder(nn.Module):
         scalars = ((rows.numbers - means) / sds).square() / 2 + sds.log()
         return 2 * (scalars.sum(1) + blocks.cross_entropy(logits, rows.codes).sum(1)) + kl.sum(1), means, logits
 
-    def constrain(self) -> None:
-        self.decoder.sd.weight.detach().clamp_(*_SD_RANGE)
-
 
 class _Training(Descent):
     trained: Autoencoder
@@ -97,19 +95,25 @@ class _Training(Descent):
 
     def step(self, step: int, done: float, noise: Noise) -> Tensor:
         loss = super().step(step, done, noise)
-        self.trained.constrain()
+        self.trained.decoder.sd.weight.detach().clamp_(*_SD_RANGE)
         return loss
 
 
 class _PrivateTraining(Stage):
+    """The deviations are held at 1. Smaller ones let the scalars fill the clipped norm and drown the categories."""
+
     trained: Autoencoder
 
     def __init__(self, network: Autoencoder, purse: Purse) -> None:
         super().__init__(network, network.decoder.settings, purse.per_epoch)
         self.steps = purse.buy_training()
+        network.decoder.sd.weight.requires_grad_(False).fill_(1)
         self.adam(network)
 
     def step(self, step: int, done: float, noise: Noise) -> Tensor:
         self.steps.descend(self.optimisers[0], self.trained, lambda rows, secret: self.trained(rows, secret)[0])
-        self.trained.constrain()
         return torch.zeros(())  # The real rows' loss is not paid for.
+
+    def finish(self) -> None:
+        super().finish()
+        self.trained.decoder.sd.weight.fill_(_SD_IN_MODE)
