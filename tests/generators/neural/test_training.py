@@ -14,6 +14,7 @@ import tabveil
 from tabveil.generators import choose
 from tabveil.generators.neural import trainer
 from tabveil.generators.neural.blocks import Layout
+from tabveil.generators.neural.devices import computing
 from tabveil.generators.neural.noise import Noise
 
 REAL = patients(200)[["sex", "height", "packs", "diabetes"]]
@@ -143,6 +144,13 @@ def test_weights_that_do_not_fit_the_settings_are_a_damaged_model(tmp_path):
 def test_the_number_of_jobs_does_not_change_a_sample():
     model = fit("ctgan")
     pd.testing.assert_frame_equal(model.sample(17_000, seed=0, jobs=1), model.sample(17_000, seed=0, jobs=3))
+
+
+@pytest.mark.parametrize(("limit", "threads"), [("1", 1), ("8", 2), ("0", 2), ("", 2)])
+def test_no_more_threads_are_asked_for_than_openmp_allows(limit, threads, monkeypatch):
+    monkeypatch.setenv("OMP_THREAD_LIMIT", limit)
+    with computing(cores=2):
+        assert torch.get_num_threads() == threads
 
 
 def test_too_many_columns_for_a_transformer_are_refused():

@@ -1,5 +1,6 @@
 """Where torch runs, and on how many cores."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -23,8 +24,9 @@ def find_device(name: str) -> torch.device:
 @contextmanager
 def computing(cores: int) -> Iterator[None]:
     """Use this many cores, and then give the caller's setting back."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(cores)
+    threads, limit = torch.get_num_threads(), os.environ.get("OMP_THREAD_LIMIT", "").strip()
+    # A convolution waits for ever for threads that OpenMP is not allowed to start.
+    torch.set_num_threads(min(cores, int(limit) or cores) if limit.isdecimal() else cores)
     try:
         yield
     except torch.OutOfMemoryError:
