@@ -77,6 +77,7 @@ def compare(
     epsilon: float | None = None,
     delta: float | None = None,
     trials: int | None = None,
+    learner_trials: int | None = None,
     schema: SchemaLike = None,
     target: str | int | None = None,
     unit: str | int | None = None,
@@ -122,12 +123,12 @@ def compare(
         tables = [Table(_name(each, place), each, schema, entry) for place, each in enumerate(given, start=1)]
         design, methods = Design(), [validate(MethodEntry, _set(grid), what="options")]
     overrides = {"seed": seed, "repeats": repeats, "train_rows": train_rows, "thorough": thorough, "weights": weights}
-    design = design.model_copy(update=_set(overrides))
+    design = design.model_copy(update=_set({**overrides, "learner_trials": learner_trials}))
     if not tables:
         raise InputError("There is no table to compare on. Give at least one.")
     check_distinct([table.name for table in tables], "tables", "Rename a file, or name them in a comparison file")
     check_count("--repeats", design.repeats, 1, MAX_REPEATS)
-    check_count("learner_trials", design.learner_trials, 0)
+    check_count("--learner-trials", design.learner_trials, 0)
     check_count("at_once", design.at_once, 1)
     ranking, fits = Ranking.of(weights=design.weights), expand(methods, design.weights, device)
     folder, most = Path(out).expanduser(), check_train_rows(design.train_rows)

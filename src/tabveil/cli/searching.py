@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 import tabveil
 from tabveil.cli import options, perturbing
-from tabveil.cli.evaluating import Known, Sensitive, Thorough
+from tabveil.cli.evaluating import Known, Sensitive
 from tabveil.cli.terminal import progress_bar, say, warn
 
 _search = partial(Option, rich_help_panel="Trials")
@@ -123,12 +123,15 @@ def compare(
     epsilon: Annotated[float | None, perturbing.formal(metavar="E", help="For the generators that take it.")] = None,
     delta: perturbing.Delta = None,
     trials: Annotated[int | None, _search(metavar="N", help="Tune each method first, with so many trials.")] = None,
+    learner_trials: Annotated[
+        int | None, _search(metavar="N", help="Add five learners, tuned by so many trials.")
+    ] = None,
     repeats: Annotated[int | None, _search(metavar="N", help="The seeds for each table.", show_default="3")] = None,
     weight: Weight = None,
     train_rows: options.TrainRows = None,
     known: Known = None,
     sensitive: Sensitive = None,
-    thorough: Thorough = False,
+    thorough: Annotated[bool, _search("--thorough", help="Add the slow attacks.")] = False,
     seed: Annotated[int | None, Option(metavar="N", help="The first seed.", show_default="0")] = None,
     jobs: Jobs = None,
     cluster: options.Cluster = None,
@@ -157,6 +160,7 @@ def compare(
             unit=unit,
             known=known,
             sensitive=sensitive,
+            learner_trials=learner_trials,
             repeats=repeats,
             train_rows=train_rows,
             thorough=thorough or None,

@@ -137,16 +137,14 @@ class Bench:
         return Outcome(scores=tuple(score for score in scores if isfinite(score.value)), leaks=leaks)
 
     def _utility(self, rows: Rows, workers: Workers) -> Iterator[Score]:
-        is_thorough = bool(self.plan and self.plan.thorough and not self.learners)
-        headline, found, _ = train_on_synthetic(rows, is_thorough, self._rng, workers)
+        # Even in a thorough plan the five learners are the first stage's, or each trial would tune them again.
+        headline, found, _ = train_on_synthetic(rows, False, self._rng, workers)
         if headline.value is None or headline.baseline is None:
             return
         yield Score(name="tstr", value=headline.value, better="higher")
         yield Score(name="tstr real", value=headline.baseline, better="higher")
         for each in found:
             yield from utility_scores(each.learner, {each.name: each.synthetic})
-            if each.augmented is not None:
-                yield from utility_scores(f"{each.learner} augmented", {each.name: each.augmented})
         if self.learners and isinstance(task := find_task(rows, self._rng), Task):
             for tuned in self.learners:
                 for suffix, train in (("", task.synthetic), (" augmented", stacked(task.real, task.synthetic))):
