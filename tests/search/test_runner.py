@@ -63,6 +63,20 @@ def test_a_killed_search_resumes_without_repeating_a_finished_trial(resumed):
     wait_until(lambda: not any(child.is_running() and child.status() != "zombie" for child in children))
 
 
+def test_ctrl_c_ends_the_trials_quietly_and_files_none_as_failed(real, tmp_path):
+    line = [*COMMAND, "tune", real, "--out", tmp_path, "--jobs=1", "--quiet"]
+    with subprocess.Popen(line, stderr=subprocess.PIPE, text=True, process_group=0) as process:
+
+        def is_at_work():
+            return any(sum(child.cpu_times()[:2]) > 0.5 for child in psutil.Process(process.pid).children())
+
+        wait_until(is_at_work)
+        os.killpg(process.pid, signal.SIGINT)  # As a terminal does.
+        assert process.stderr.read() == "Stopped. Nothing partial was written.\n"
+    assert process.returncode == 130
+    assert not finished(tmp_path)
+
+
 @contextmanager
 def worker(address):
     command = [sys.executable, "-m", "dask", "worker", address, "--host=127.0.0.1", "--nthreads=1", "--no-nanny"]

@@ -1,5 +1,6 @@
 """Running trials, each in a process apart from the search, so that a crash costs one trial and no more."""
 
+import gc
 import os
 import platform
 import signal
@@ -97,8 +98,11 @@ class _Processes:
     def close(self) -> None:
         with self._lock:
             self._is_closed = True
-            for pool in filter(None, self._pools):
-                pool.shutdown(kill_workers=True)
+            for slot in range(self.slots):
+                if self._pools[slot]:
+                    self._pools[slot].shutdown(kill_workers=True)
+                    self._pools[slot] = None
+        gc.collect()  # Frees the pools' semaphores. A stopped command exits without that, and they would be reported.
 
 
 def _follow(parent: int) -> None:
