@@ -142,7 +142,9 @@ def _listed(own: EncodedColumn) -> Sequence[Any]:
 def _given_columns(encoding: Encoding, given: Source) -> Iterator[tuple[EncodedColumn, pd.Series]]:
     if given.frame.empty:
         raise InputError("The given table has no rows. Give a header row and the values to keep below it.")
-    if not {name.strip().casefold() for name in given.frame} & {name.strip().casefold() for name in encoding.positions}:
+    if not {name.strip().casefold() for name in given.frame.columns} & {
+        name.strip().casefold() for name in encoding.positions
+    }:
         # A table without a header row has its first cells for names, so they are not quoted.
         raise InputError("The given table has none of the model's columns. Check its header row.")
     styles = getattr(given.format, "styles", {})

@@ -90,6 +90,16 @@ def test_longer_formulas_are_found(law):
     assert np.isclose(synthetic.y, law(synthetic)).mean() > 0.99
 
 
+def test_a_quotient_stays_near_its_real_range():
+    rng = np.random.default_rng(0)
+    duration = rng.lognormal(8, 4, 600).round() + 1
+    real = pd.DataFrame({"duration": duration, "packets": (duration * rng.uniform(1, 3, 600)).round()})
+    real = real.assign(packets=np.where(rng.random(600) < 0.3, rng.permutation(real.packets) % 3 + 1, real.packets))
+    synthetic = tabveil.fit(real.assign(rate=real.packets / real.duration)).sample(20_000, seed=0)
+    assert np.isclose(synthetic.rate, synthetic.packets / synthetic.duration).mean() > 0.99
+    assert synthetic.rate.max() < 10
+
+
 def test_a_rare_class_keeps_its_character():
     rng = np.random.default_rng(0)
     is_rare = np.arange(10_000) < 50

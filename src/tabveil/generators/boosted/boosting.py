@@ -149,13 +149,13 @@ def _boost(
             members[index] = index
         layout = pack(gradients, curvatures, packed)
         fill(histograms[0], offsets, features, rows, packed, members)
-        root, top, surplus = used[1], np.int64(0), 0.0
+        root, top, surplus = used[1], int(np.int64(0)), 0.0  # A literal would compile `_note` twice.
         _note(stack[0], top, count, top, top - 1)
         doubts[0, 0], doubts[0, 1], doubts[0, 2] = 0.0, 0.0, 0.0
         while top >= 0:
             start, stop, depth = stack[top, 0], stack[top, 1], stack[top, 2]
             parent, side = stack[top, 3] >> 1, stack[top, 3] & 1
-            own, split, feature = members[start:stop], used[1], np.int64(-1)
+            own, split, feature = members[start:stop], used[1], int(np.int64(-1))
             step = _step(gradients, curvatures, own, scale)
             doubted = doubts[top, 0] + doubts[top, 1] * (step - doubts[top, 2])
             if depth < growth.depth and len(own) >= 2 * growth.least_rows and split < len(splits):

@@ -17,6 +17,8 @@ from tabveil.generators.boosted.prior import Prior, logistic
 from tabveil.generators.boosted.questions import OPEN, Allowed, Questions, answer_systematically, by_key
 from tabveil.stored import Array, Ints
 
+_REDRAWS = 3
+
 
 def stack_codes(codes: Sequence[Array], inputs: Sequence[int], rows: int) -> Array:
     """Give some columns' byte codes, shaped (rows, inputs + 2). The last two are left to the guide."""
@@ -56,12 +58,32 @@ class Chain:
     def draw(
         self, fields: Sequence[Field], rows: int, rng: np.random.Generator, given: Mapping[int, Array] | None = None
     ) -> tuple[list[Array], list[Array]]:
-        """Give each column's values and codes. `given` columns must be the first ones."""
+        """Give each column's values and codes. `given` columns must be the first ones.
+
+        Inputs that are each plausible can still give a law an absurd result. Such rows are drawn again.
+        """
+        given = given or {}
+        arrays, codes = self._draw_rows(fields, rows, rng, given)
+        for _ in range(_REDRAWS):
+            is_absurd = np.zeros(rows, bool)
+            for step in self.steps:
+                if isinstance(step.outcomes, Values) and step.outcomes.laws and step.column not in given:
+                    is_absurd |= step.outcomes.is_absurd(arrays[step.column])
+            if not is_absurd.any():
+                break
+            again = self._draw_rows(fields, int(is_absurd.sum()), rng, {i: own[is_absurd] for i, own in given.items()})
+            for column in (step.column for step in self.steps if step.column not in given):
+                arrays[column][is_absurd], codes[column][is_absurd] = again[0][column], again[1][column]
+        return arrays, codes
+
+    def _draw_rows(
+        self, fields: Sequence[Field], rows: int, rng: np.random.Generator, given: Mapping[int, Array]
+    ) -> tuple[list[Array], list[Array]]:
         arrays: list[Array] = [np.empty(0)] * len(fields)
         codes = list(arrays)
-        for column, array in (given or {}).items():
+        for column, array in given.items():
             arrays[column], codes[column] = array, self.codings[column].apply(array)
-        for step in (step for step in self.steps if step.column not in (given or ())):
+        for step in (step for step in self.steps if step.column not in given):
             arrays[step.column] = self._draw(step, fields[step.column], arrays, codes, rows, rng)
             codes[step.column] = self.codings[step.column].apply(arrays[step.column])
         return arrays, codes

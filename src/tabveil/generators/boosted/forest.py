@@ -96,5 +96,5 @@ def _add_leaves(
                     totals[index] -= is_leaf * values[np.uint32(~child & is_leaf)]
                     waiting[left, 0], waiting[left, 1] = index, child
                     left += np.uint64(1 + is_leaf)
-                count = np.int64(left)
+                count = int(np.int64(left))
         start = stop

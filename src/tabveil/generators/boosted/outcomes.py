@@ -11,7 +11,7 @@ from tabveil.generators.boosted.formulas import Formula, Tolerance
 from tabveil.generators.boosted.marginal import Bins, Marginal
 from tabveil.generators.boosted.orderings import Ordering, bounds
 from tabveil.generators.boosted.questions import Allowed
-from tabveil.stored import Array, Floats, Ints
+from tabveil.stored import Array, Floats, Ints, Mask
 
 
 @dataclass(frozen=True)
@@ -87,6 +87,11 @@ class Values:
         first = self.leads + np.searchsorted(self.bins.high, floor)
         last = self.leads + np.searchsorted(self.bins.low, ceiling, side="right") - 1
         return Ruled(blocked, first, last, results, floor, ceiling)
+
+    def is_absurd(self, values: Floats) -> Mask:
+        """Say which values lie beyond the span by more than twice its width."""
+        low, high = self.span[0] / 8, self.span[1] / 8
+        return np.asarray(np.abs(values / 8 - (low + high) / 2) > 2.5 * (high - low))
 
     def _room(self, starts: Floats) -> tuple[Floats, Floats]:
         """Give the span, open on a side where a gap starts beyond it. What was never negative stays so."""
