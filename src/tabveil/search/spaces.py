@@ -39,9 +39,13 @@ _PUBLISHED: dict[str, Mapping[str, Dimension]] = {
     "copulagan": _GAN,
     "dpcgans": _GAN,
     "tvae": _BY_MODES | {"weight_decay": Between(1e-6, 1e-4, log=True)},
-    "ctabgan": _EPOCHS
-    | {"batch_size": Between(500, 4000, step=500), "latent": (16, 32, 64, 128), "channels": (16, 32, 64)}
-    | {"layers": tuple((width,) * depth for width in _WIDTHS for depth in range(1, 5))},
+    "ctabgan": {
+        **_EPOCHS,
+        "batch_size": Between(500, 4000, step=500),
+        "latent": (16, 32, 64, 128),
+        "channels": (16, 32, 64),
+        "layers": tuple((width,) * depth for width in _WIDTHS for depth in range(1, 5)),
+    },
     "tabddpm": {
         "steps": (5000, 20_000, 30_000),
         "batch_size": (256, 4096),
