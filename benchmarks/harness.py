@@ -13,6 +13,13 @@ from types import ModuleType
 
 WORK = Path(__file__).resolve().parent / "work"
 TABVEIL = (sys.executable, "-m", "tabveil")
+_LAUNCHER = (
+    sys.executable,
+    "-Sc",
+    "import resource, subprocess, sys; status = subprocess.call(sys.argv[2:]);"
+    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=open(sys.argv[1], 'w')); sys.exit(status)",
+)
+"""A process inherits its parent's peak of memory, so a small one stands between."""
 
 
 @dataclass(frozen=True)
@@ -70,13 +77,15 @@ def measure(*commands: Sequence[object], accept: Sequence[int] = (0,)) -> Cost:
     WORK.mkdir(exist_ok=True)
     for command in commands:
         with (WORK / "last.log").open("w") as log:
-            process = subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, stderr=log, text=True)
+            process = subprocess.Popen(
+                [*_LAUNCHER, WORK / "peak", *map(str, command)], stdout=subprocess.PIPE, stderr=log, text=True
+            )
             assert process.stdout is not None
             output = process.stdout.read()
             _, status, usage = os.wait4(process.pid, 0)
         if os.waitstatus_to_exitcode(status) not in accept:
             sys.exit(f"{' '.join(map(str, command))} failed. See {WORK / 'last.log'}.")
-        cpu, peak = cpu + usage.ru_utime + usage.ru_stime, max(peak, usage.ru_maxrss)
+        cpu, peak = cpu + usage.ru_utime + usage.ru_stime, max(peak, int((WORK / "peak").read_text()))
     return Cost(time.perf_counter() - start, cpu, peak / 1024, output)
 
 

@@ -33,7 +33,7 @@ def test_the_audited_table_is_the_released_table(release):
 def test_share_holds_no_score_and_no_identifier(release):
     shared = "".join(path.read_text() for path in (release[1] / "share").iterdir())
     assert "No formal guarantee" in shared
-    assert not any(word in shared for word in ("AUC", "P-0-", "patients.csv"))
+    assert not any(word in shared for word in ("AUC", "patients.csv", *patients(3000).patient))
 
 
 def test_a_review_is_held_back_on_request(tmp_path):

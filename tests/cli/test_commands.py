@@ -1,6 +1,5 @@
 import json
 import os
-import resource
 import signal
 import subprocess
 import sys
@@ -79,10 +78,9 @@ def test_bad_input_gives_one_message_and_no_output(line, cause, folder):
 def test_a_disk_that_fills_leaves_nothing(folder):
     assert tabveil("fit", "real.csv", "--out", "model", cwd=folder).returncode == 0
 
-    def limit():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
-
-    result = tabveil("sample", "model", "--out", "new/big.csv", "--rows", 40_000, cwd=folder, preexec_fn=limit)
+    limited = ["bash", "-c", 'ulimit -f 1024; exec "$@"', "bash", *COMMAND]
+    arguments = ["sample", "model", "--out", "new/big.csv", "--rows", "40000"]
+    result = subprocess.run([*limited, *arguments], cwd=folder, capture_output=True, text=True)
     assert_refused(result, "Cannot write")
     assert not (folder / "new").exists()
 
