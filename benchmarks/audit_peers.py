@@ -5,7 +5,6 @@ Prints tables of docs/audit.md and docs/evaluation.md. Time is processor time on
 
 import argparse
 import json
-import resource
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -22,14 +21,6 @@ from tabveil.evaluation.fidelity import column_distances
 KNOWN, SENSITIVE = ["age", "education", "marital-status", "race", "sex"], ["occupation"]
 METHODS = {"cap": "skip", "zero_cap": "wrong", "generalized_cap": "nearest"}
 SIDE = Path(__file__).with_name("sdmetrics_side.py")
-
-
-def timed(command: list[object]) -> tuple[float, Cost]:
-    def used() -> float:
-        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-
-    before, cost = used(), measure(command)
-    return used() - before, cost
 
 
 def saved(frame: pd.DataFrame, name: str) -> Path:
@@ -66,8 +57,8 @@ def main() -> None:
 
     def evaluate(synthetic: Path) -> tuple[float, Cost, dict]:
         out = ("--out", WORK / "report", "--overwrite", "--jobs", 1)
-        seconds, cost = timed([*TABVEIL, "evaluate", train, synthetic, "--holdout", holdout, "--target", target, *out])
-        return seconds, cost, json.loads((WORK / "report" / "report.json").read_text(encoding="utf-8"))
+        cost = measure([*TABVEIL, "evaluate", train, synthetic, "--holdout", holdout, "--target", target, *out])
+        return cost.cpu_seconds, cost, json.loads((WORK / "report" / "report.json").read_text(encoding="utf-8"))
 
     def verdict(name: str, synthetic: Path) -> list[str]:
         report = evaluate(synthetic)[2]

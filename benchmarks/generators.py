@@ -2,20 +2,12 @@
 
 import argparse
 import os
-import resource
-from collections.abc import Sequence
 from pathlib import Path
 
 from harness import TABVEIL, WORK, Kit, measure, print_table
 
 GENERATORS = ("boosted", "tabddpm", "tabsyn", "tabdiff", "tvae", "ctgan", "copulagan", "dpcgans", "ctabgan")
 FORMATS = {"shape": ".2f", "trend": ".2f", "detect": ".3f", "tstr": ".3f", "member": ".3f", "copies": ".2f"}
-
-
-def cpu_seconds(command: Sequence[object]) -> float:
-    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    measure(command)
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
 
 
 def row(kit: Kit, generator: str, options: argparse.Namespace) -> list[str]:
@@ -26,7 +18,7 @@ def row(kit: Kit, generator: str, options: argparse.Namespace) -> list[str]:
     fit += [word for setting in options.set for word in ("--set", setting)]
     fit += ["--epsilon", options.epsilon] if options.epsilon else []
     fit += ["--schema", options.schema] if options.schema else []
-    seconds = cpu_seconds(fit), cpu_seconds([*TABVEIL, "sample", model, "--out", out, *shared])
+    seconds = measure(fit).cpu_seconds, measure([*TABVEIL, "sample", model, "--out", out, *shared]).cpu_seconds
     scores = kit.score(train, holdout, out, target)
     return [generator, *(format(scores[key], spec) for key, spec in FORMATS.items()), *(f"{s:.0f}" for s in seconds)]
 

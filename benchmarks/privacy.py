@@ -2,7 +2,6 @@
 
 import argparse
 import math
-import resource
 import sys
 from functools import cache
 from pathlib import Path
@@ -24,10 +23,6 @@ Result = dict[str, float]
 split = cache(Kit.split)
 
 
-def cpu_seconds() -> float:
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-
-
 def score(kit: Kit, train: Path, holdout: Path, synthetic: Path, target: str) -> Result:
     """Give the scorer's figures of fidelity and utility. Its attacks would take longer than the fit."""
     tool = kit.tool("score")
@@ -47,10 +42,9 @@ def run(kit: Kit, table: str, generator: str, epsilon: float, schema: Path | Non
     options = ["--generator", generator, "--epsilon", epsilon, "--target", target, "--jobs", 1]
     options += ["--schema", schema] * bool(schema)
     for _ in range(repeats):
-        start = cpu_seconds()
         fit = [*TABVEIL, "fit", train, "--out", model, *options]
         cost = measure(fit, [*TABVEIL, "sample", model, "--out", out, "--jobs", 1])
-        costs = {"cpu_seconds": cpu_seconds() - start, "megabytes": cost.megabytes}
+        costs = {"cpu_seconds": cost.cpu_seconds, "megabytes": cost.megabytes}
         results.append(score(kit, train, holdout, out, target) | costs)
         print(table, generator, epsilon, bool(schema), results[-1], file=sys.stderr, flush=True)
     return {key: median(result[key] for result in results) for key in results[0]}
@@ -130,9 +124,8 @@ def main() -> None:
     if "perturb" in options.parts:
         print_table(["Mechanism", *NOISE_FORMATS], ([name, *perturbed_copy(kit, name)] for name in MECHANISMS))
     if "mostly" in options.parts:
-        start = cpu_seconds()
-        measure(kit.peer("mostly", kit.split("adult")[0], WORK / "adult.mostly.parquet", options.environments))
-        print(f"MOSTLY AI, without a guarantee, takes {cpu_seconds() - start:.0f} CPU seconds on Adult.")
+        cost = measure(kit.peer("mostly", kit.split("adult")[0], WORK / "adult.mostly.parquet", options.environments))
+        print(f"MOSTLY AI, without a guarantee, takes {cost.cpu_seconds:.0f} CPU seconds on Adult.")
 
 
 if __name__ == "__main__":
