@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Literal
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from tabveil.generators.boosted.clock import times_of_day
 from tabveil.generators.boosted.coding import normal_scores
 from tabveil.generators.boosted.effort import Effort
 from tabveil.generators.boosted.forest import Forest
-from tabveil.generators.boosted.formulas import Formula
+from tabveil.generators.boosted.formulas import HIDDEN, Formula
 from tabveil.generators.boosted.gaps import Gap
 from tabveil.generators.boosted.guide import GUIDED, learn_guide
 from tabveil.generators.boosted.marginal import Bins
@@ -22,7 +23,7 @@ from tabveil.generators.boosted.orderings import find_orderings
 from tabveil.generators.boosted.outcomes import Levels, Values
 from tabveil.generators.boosted.prior import CERTAIN, Prior
 from tabveil.generators.boosted.questions import Questions
-from tabveil.generators.boosted.training import HIDDEN, Training
+from tabveil.generators.boosted.training import Training
 from tabveil.seeds import stream
 from tabveil.stored import Floats, Ints
 from tabveil.workers import Workers
@@ -51,16 +52,13 @@ def _fit_step(training: Training, planned: Plan, effort: Effort, seed: int, plac
     laws, numbers = (planned.laws[column],) if column in planned.laws else (), list(training.numbers(earlier))
     among = [*training.nearest(column, numbers, _FORMULA_COLUMNS), *(laws[0].inputs if laws else ())]
     formulas = training.search(column, among, rng).find_all(laws)
-    gap = None if laws else Gap.find(training, column, numbers, formulas)
-    values = gap.values if gap else None if laws else times_of_day(training, column)
-    if values is None:
-        return ColumnFit(training, column, earlier, formulas, effort, rng).run()
-    training = training.with_hidden(column, values)
-    first = ColumnFit(training, HIDDEN, earlier, (), effort, rng).run()
-    step = ColumnFit(training, column, [*earlier, HIDDEN], gap.formulas if gap else formulas, effort, rng).run()
-    return replace(
-        step, hidden=Hidden("gap" if gap else "clock", training.number(HIDDEN), training.codings[HIDDEN], first)
-    )
+    fit = ColumnFit(training, column, earlier, formulas, effort, rng)
+    if laws:
+        return fit.run()
+    if gap := Gap.find(training, column, numbers, formulas):
+        return replace(fit, formulas=gap.formulas).run_after("gap", gap.values)
+    times = times_of_day(training, column)
+    return fit.run() if times is None else fit.run_after("clock", times)
 
 
 @dataclass(frozen=True)
@@ -80,6 +78,13 @@ class ColumnFit:
             return step
         expected = outcomes.smoothed_mass(self.training.number(self.column))
         return replace(step, prior=step.prior.smoothed(step.questions, mass, expected))
+
+    def run_after(self, role: Literal["gap", "clock"], values: Floats) -> Step:
+        """Fit a hidden column of these values first, and then this column with it as one more input."""
+        training = self.training.with_hidden(self.column, values)
+        first = replace(self, training=training, column=HIDDEN, formulas=()).run()
+        step = replace(self, training=training, earlier=[*self.earlier, HIDDEN]).run()
+        return replace(step, hidden=Hidden(role, training.number(HIDDEN), training.codings[HIDDEN], first))
 
     def _learn(self, outcomes: Levels | Values, found: Ints, questions: Questions) -> Step:
         table = self.training.table
@@ -128,18 +133,8 @@ class ColumnFit:
         bounding = self.training.numbers(self.training.nearest(self.column, numbers, 2 * self.effort.inputs))
         orderings = find_orderings(own.array, bounding, self.rng)
         frequent = own.marginal.atoms if formulas else nothing
-        has_gap = bool(formulas) and HIDDEN in formulas[0].inputs
         has_missing = bool(np.isnan(own.array).any())
-        values = Values(
-            has_missing,
-            formulas,
-            orderings,
-            own.marginal,
-            Bins(nothing, nothing),
-            frequent,
-            own.span,
-            has_gap,
-        )
+        values = Values(has_missing, formulas, orderings, own.marginal, Bins(nothing, nothing), frequent, own.span)
         return values.settle(field, own.array, self.training.arrays, table.units, table.min_count, self.effort.bins)
 
     def _growth(self, growth: Growth, inputs: int) -> Growth:

@@ -10,6 +10,8 @@ from tabveil.columns import Numbers
 from tabveil.stored import Array, Floats, Mask
 
 RELATIVE_TOLERANCE = 1e-6
+HIDDEN = -1
+"""The index of a column that is drawn just before another, and that only this other one sees."""
 FIRST_PRESENT = "{0}, or else the next"
 Arrays = Sequence[Array] | Mapping[int, Floats]
 

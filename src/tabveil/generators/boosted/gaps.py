@@ -10,8 +10,8 @@ from typing import Self
 
 import numpy as np
 
-from tabveil.generators.boosted.formulas import FIRST_PRESENT, Formula, Term
-from tabveil.generators.boosted.training import HIDDEN, Training
+from tabveil.generators.boosted.formulas import FIRST_PRESENT, HIDDEN, Formula, Term
+from tabveil.generators.boosted.training import Training
 from tabveil.stored import Floats, Ints
 
 _CANDIDATES, _MOST_BASES, _PROBE = 16, 6, 5000

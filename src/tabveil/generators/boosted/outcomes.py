@@ -7,7 +7,7 @@ from typing import Literal, Self
 import numpy as np
 
 from tabveil.columns import Field, Numbers
-from tabveil.generators.boosted.formulas import Formula, Tolerance
+from tabveil.generators.boosted.formulas import HIDDEN, Formula, Tolerance
 from tabveil.generators.boosted.marginal import Bins, Marginal
 from tabveil.generators.boosted.orderings import Ordering, bounds
 from tabveil.generators.boosted.questions import Allowed
@@ -55,8 +55,6 @@ class Values:
     """The values that a formula's result snaps to."""
     span: tuple[float, float]
     """The smoothed column's least and greatest values."""
-    has_gap: bool = False
-    """The first formula adds a gap to an earlier column. Its result gives way to the span and the bounds."""
     laws: int = 0
     """This many formulas explain nearly every row, and may leave the span and the bounds."""
     kind: Literal["values"] = "values"
@@ -64,6 +62,11 @@ class Values:
     @property
     def leads(self) -> int:
         return self.has_missing + len(self.formulas)
+
+    @property
+    def has_gap(self) -> bool:
+        """The first formula adds a gap to an earlier column. Its result gives way to the span and the bounds."""
+        return bool(self.formulas) and HIDDEN in self.formulas[0].inputs
 
     def allow(self, field: Field, arrays: Sequence[Array], rows: int) -> Ruled | None:
         assert isinstance(field, Numbers)

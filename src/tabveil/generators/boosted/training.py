@@ -18,8 +18,6 @@ from tabveil.seeds import stream
 from tabveil.stored import Array, Floats, Ints, Mask
 from tabveil.workers import Workers
 
-HIDDEN = -1
-"""The index of a column that is drawn just before another, and that only this other one sees."""
 _CONTEXT = 32
 _MOST_CLUSTERING = 10
 """With a few huge units, such as hosts, the true design effect would leave nothing to learn."""
