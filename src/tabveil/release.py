@@ -16,7 +16,6 @@ from tabveil.evaluation.record import Making, Record
 from tabveil.evaluation.results import Verdict
 from tabveil.files import Data, check_folder, open_source, staged_folder, write_file
 from tabveil.files.batches import open_large
-from tabveil.generators import check_formal, choose
 from tabveil.model import (
     MIN_ROWS,
     Model,
@@ -113,8 +112,7 @@ def run(
     )
     target, unit = chosen.target, chosen.unit
     budget = chosen.budget(ledger, total_epsilon, total_delta, train_rows)
-    method = choose(check_formal(chosen.generator, bool(budget)), chosen.settings, device, bool(budget))
-    declared = as_schema(schema)
+    method, declared = chosen.method(budget, device), as_schema(schema)
     noise = Perturbation.of(perturb, noise_epsilon, budget)
     folder = None if out is None else Path(out).expanduser()
     if require not in _ACCEPTED:

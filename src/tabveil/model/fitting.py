@@ -8,7 +8,7 @@ from tabveil.columns import Encoding, Schema, SchemaLike, as_schema, schema_path
 from tabveil.errors import InputError, OutputError
 from tabveil.files import Data, Source, check_file
 from tabveil.files.batches import open_large
-from tabveil.generators import Generator, check_formal, choose
+from tabveil.generators import Generator
 from tabveil.model.basis import Basis
 from tabveil.model.model import Description, Model
 from tabveil.model.private import PrivateFit
@@ -88,8 +88,7 @@ def fit(
     )
     target, unit = chosen.target, chosen.unit
     budget = chosen.budget(ledger, total_epsilon, total_delta, train_rows)
-    method = choose(check_formal(chosen.generator, bool(budget)), chosen.settings, device, bool(budget))
-    declared = as_schema(schema)
+    method, declared = chosen.method(budget, device), as_schema(schema)
     most = check_train_rows(train_rows)
     with open_workers(jobs, progress, cluster) as workers:
         with workers.step("Reading"):

@@ -14,6 +14,7 @@ from pydantic import Field, model_validator
 
 from tabveil.documents import FORMAT_VERSION, load_document, validate
 from tabveil.errors import InputError
+from tabveil.generators import Generator, check_formal, choose
 from tabveil.privacy import Budget
 from tabveil.stored import Frozen
 
@@ -115,6 +116,9 @@ class Settings(Frozen):
     ) -> Budget | None:
         own = (self.epsilon, self.delta, self.unit, self.rows_per_unit)
         return Budget.of(*own, ledger, total_epsilon, total_delta, train_rows)
+
+    def method(self, budget: Budget | None, device: str) -> Generator:
+        return choose(check_formal(self.generator, bool(budget)), self.settings, device, bool(budget))
 
     def to_toml(self) -> str:
         document = tomlkit.document()

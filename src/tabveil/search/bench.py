@@ -30,7 +30,6 @@ from tabveil.search.splitting import cells_digest
 from tabveil.seeds import stream
 from tabveil.workers import Workers, open_workers
 
-_FLAGGED = ("review", "fail")
 _RANKED_FIDELITY = {"detection", "pairs", "pearson", "cramer", "ratio", "missing_rates", "rules"} | {
     *("ks", "kl_numbers", "dwp_numbers", "chi_square", "kl_categories", "dwp_categories")
 }
@@ -165,7 +164,7 @@ def _privacy(privacy: Privacy) -> Iterator[Score]:
     yield from _taken(privacy.measures, set(), "privacy")
     attacks = {attack.name: attack for attack in privacy.attacks}
     for name, attack in attacks.items():
-        leakage = attack.estimate.value - attack.neutral if attack.estimate and attack.outcome in _FLAGGED else 0
+        leakage = attack.estimate.value - attack.neutral if attack.estimate and attack.is_flagged else 0
         if attack.result:
             yield Score(name=f"leakage {name}", value=leakage, group="privacy")
     aucs = {name: found.value for name in ("distance", "density", "shadow") if (found := attacks[name].estimate)}
