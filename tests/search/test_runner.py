@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 
@@ -88,28 +89,35 @@ def worker(address):
             process.kill()
 
 
+def processes(folder):
+    return {int(each["process"].split(":")[-1]) for each in finished(folder).values()}
+
+
+def kill_a_worker_in_a_later_trial(scheduler, folder, search):
+    """Watch beside the search, not from within it: while the search waits for its watcher, it starts no trial."""
+    while not search.done():
+        proven = processes(folder)  # Read first. A trial is filed after it has left its worker.
+        for state in list(scheduler.workers.values()):
+            if state.pid in proven and state.processing:
+                os.kill(state.pid, signal.SIGKILL)
+                return state.pid
+        time.sleep(0.01)
+    return None
+
+
 def test_two_workers_give_the_local_result_although_one_is_killed(resumed, real, tmp_path):
     with (
+        ThreadPoolExecutor(1) as thread,
         distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster,
         worker(cluster.scheduler_address) as first,
         worker(cluster.scheduler_address) as second,
     ):
         cluster.wait_for_workers(2, timeout=300)
-        busy_at_kill = []
-
-        def kill_one_at_work(stage, done, total):
-            if stage == "Tuning the generator" and done == 2:
-                states = list(cluster.scheduler.workers.values())
-                wait_until(lambda: any(state.processing for state in states) or len(finished(tmp_path)) == 6)
-                victim = max(states, key=lambda state: len(state.processing))
-                busy_at_kill.append(len(victim.processing))
-                os.kill(victim.pid, signal.SIGKILL)
-
-        # The workers' first trials are slow, as they import and compile. Three at once leaves trials for later.
-        options = {"cluster": cluster.scheduler_address, "at_once": 3, "progress": kill_one_at_work}
-        tabveil.tune(real, tmp_path, **SEARCH, **options)
-    assert busy_at_kill[0] > 0
-    assert {int(each["process"].split(":")[-1]) for each in finished(tmp_path).values()} == {first.pid, second.pid}
+        search = thread.submit(tabveil.tune, real, tmp_path, **SEARCH, cluster=cluster.scheduler_address)
+        killed = kill_a_worker_in_a_later_trial(cluster.scheduler, tmp_path, search)
+        search.result()
+    assert killed in {first.pid, second.pid}
+    assert processes(tmp_path) == {first.pid, second.pid}
     pd.testing.assert_frame_equal(scores(tmp_path), scores(resumed[0]), check_exact=True)
     assert (tmp_path / "settings.toml").read_text() == (resumed[0] / "settings.toml").read_text()
 
