@@ -15,7 +15,7 @@ from tabveil.generators.neural.diffusion import edm
 from tabveil.generators.neural.diffusion.tabddpm import cosine_schedule
 from tabveil.generators.neural.diffusion.tabdiff import Schedules
 from tabveil.generators.neural.gan.conditions import Conditions, Partners
-from tabveil.generators.neural.layers import LeakyMLP
+from tabveil.generators.neural.layers import LeakyMLP, reparameterise
 from tabveil.generators.neural.noise import Noise
 
 
@@ -107,3 +107,16 @@ def test_tabdiff_starts_from_the_published_schedules():
     assert (schedules.rho.item(), schedules.k.item()) == pytest.approx((12, 1), abs=0.01)
     torch.testing.assert_close(schedules.masking_rate(t), torch.autograd.grad(schedules.masked(t), t)[0])
     torch.testing.assert_close(edm.time_at(schedules.sigma(t), schedules.rho), t)
+
+
+def test_the_written_out_gradient_of_a_latent_draw_is_the_numerical_one():
+    mean, log_variance, normal = torch.randn(
+        3, 5, 2, 4, dtype=torch.float64, generator=torch.Generator().manual_seed(0)
+    )
+    draw, kl = reparameterise(mean, log_variance, normal)
+    sd = (log_variance / 2).exp()
+    gaussian = torch.distributions.Normal
+    torch.testing.assert_close(draw, mean + sd * normal)
+    torch.testing.assert_close(kl, torch.distributions.kl_divergence(gaussian(mean, sd), gaussian(0, 1)).sum(-1))
+    inputs = mean.clone().requires_grad_(), log_variance.clone().requires_grad_(), normal
+    assert torch.autograd.gradcheck(reparameterise, inputs)

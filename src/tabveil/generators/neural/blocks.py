@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from tabveil.generators.neural.noise import Noise
 
@@ -86,7 +87,7 @@ class Blocks(nn.Module):
 
     def cross_entropy(self, logits: Tensor, codes: Tensor) -> Tensor:
         """(rows, C), (rows, m) -> (rows, m)"""
-        return -self.log_softmax(logits).gather(1, codes + self.starts)
+        return -self.log_softmax(logits).T.gather(0, (codes + self.starts).T).T
 
     def mark(self, cells: Tensor) -> Tensor:
         """Give rows of zeros with a one in each of these cells."""
@@ -97,12 +98,12 @@ class Blocks(nn.Module):
 
     def spread(self, rows: Rows) -> Tensor:
         """Give the numbers followed by the one-hot blocks."""
-        return torch.cat([rows.numbers, self.one_hot(rows.codes)], 1)
+        return F.pad(rows.numbers, (0, self.width)).scatter_(1, rows.codes + (self.starts + rows.numbers.shape[1]), 1.0)
 
     def split(self, spread: Tensor) -> tuple[Tensor, Tensor]:
         """Part the numbers' cells from the blocks'."""
-        numbers, cells = torch.split(spread, [spread.shape[1] - self.width, self.width], 1)
-        return numbers, cells
+        numbers, cells = torch.split(spread.T, [spread.shape[1] - self.width, self.width])
+        return numbers.T, cells.T
 
 
 def mean_over_columns(values: Tensor) -> Tensor:

@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from itertools import pairwise
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from tabveil.generators.neural.noise import Noise
+
+_MAX_LOG_VARIANCE = 20
 
 
 class Linear(nn.Module):
@@ -22,12 +25,23 @@ class Linear(nn.Module):
         return x @ self.weight if transposed else F.linear(x, self.weight, self.bias)
 
 
+class ColumnLinear(Linear):
+    """Keeps each column of its output together in memory, so that a range of columns is used without a copy."""
+
+    def forward(self, x: Tensor, transposed: bool = False) -> Tensor:
+        if transposed or self.bias is None:
+            return super().forward(x, transposed)
+        return (self.weight @ x.T).add_(self.bias[:, None]).T
+
+
 class MLP(nn.Module):
     """Linear layers between these widths, with an activation after all but the last."""
 
-    def __init__(self, widths: Sequence[int], activation: Callable[[Tensor], Tensor], noise: Noise) -> None:
+    def __init__(
+        self, widths: Sequence[int], activation: Callable[[Tensor], Tensor], noise: Noise, kind: type[Linear] = Linear
+    ) -> None:
         super().__init__()
-        self.layers = nn.ModuleList(Linear(inputs, outputs, noise) for inputs, outputs in pairwise(widths))
+        self.layers = nn.ModuleList(kind(inputs, outputs, noise) for inputs, outputs in pairwise(widths))
         self.activation = activation
 
     def forward(self, x: Tensor) -> Tensor:
@@ -68,7 +82,23 @@ class LeakyMLP(nn.Module):
         return gradient
 
 
-def reparameterise(mean: Tensor, log_variance: Tensor, noise: Noise) -> tuple[Tensor, Tensor]:
-    """Give a draw from each Gaussian, and its KL divergence from N(0, 1)."""
-    sd = (log_variance / 2).exp()
-    return mean + sd * noise.normal(*mean.shape), (mean.square() + sd.square() - log_variance - 1) / 2
+class _Reparameterised(torch.autograd.Function):
+    """The gradient is written out, which saves passes over memory. It also pulls a capped variance back down."""
+
+    @staticmethod
+    def forward(context: Any, mean: Tensor, log_variance: Tensor, normal: Tensor) -> tuple[Tensor, Tensor]:
+        sd = log_variance.clamp(max=_MAX_LOG_VARIANCE).mul_(0.5).exp_()
+        step, excess = sd * normal, sd.square_().sub_(1)
+        context.save_for_backward(mean, step, excess)
+        return mean + step, (excess - log_variance).addcmul_(mean, mean).sum(-1) / 2
+
+    @staticmethod
+    def backward(context: Any, by_draw: Tensor, by_kl: Tensor) -> tuple[Tensor, Tensor, None]:
+        (mean, step, excess), by_kl = context.saved_tensors, by_kl[..., None]
+        return by_draw.addcmul(mean, by_kl), (excess * (by_kl / 2)).addcmul_(step, by_draw, value=0.5), None
+
+
+def reparameterise(mean: Tensor, log_variance: Tensor, normal: Tensor) -> tuple[Tensor, Tensor]:
+    """Give a draw from each Gaussian, and its KL divergence from N(0, 1), summed over the last axis."""
+    drawn: tuple[Tensor, Tensor] = _Reparameterised.apply(mean, log_variance, normal)  # type: ignore[no-untyped-call]
+    return drawn

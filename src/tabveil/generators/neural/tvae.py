@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from tabveil.columns import Table
 from tabveil.generators.neural.base import Network
 from tabveil.generators.neural.blocks import Blocks, Layout, Rows
-from tabveil.generators.neural.layers import MLP, Linear, reparameterise
+from tabveil.generators.neural.layers import MLP, ColumnLinear, Linear, reparameterise
 from tabveil.generators.neural.noise import Noise
 from tabveil.generators.neural.private import Private, Purse
 from tabveil.generators.neural.stages import Descent, Stage
@@ -45,7 +45,7 @@ class Decoder(Network):
     def __init__(self, settings: TVAE, layout: Layout, noise: Noise) -> None:
         super().__init__()
         self.settings, self.layout, self.blocks = settings, layout, Blocks(layout.sizes)
-        self.body = MLP([settings.latent, *settings.layers[::-1], layout.width], torch.relu, noise)
+        self.body = MLP([settings.latent, *settings.layers[::-1], layout.width], torch.relu, noise, ColumnLinear)
         self.sd = Linear(1, layout.numbers, noise, bias=False)
         nn.init.constant_(self.sd.weight, 0.1)
 
@@ -67,16 +67,18 @@ class Autoencoder(nn.Module):
     def __init__(self, decoder: Decoder, noise: Noise) -> None:
         super().__init__()
         self.decoder, settings = decoder, decoder.settings
-        self.encoder = MLP([decoder.layout.width, *settings.layers, 2 * settings.latent], torch.relu, noise)
+        self.encoder = MLP(
+            [decoder.layout.width, *settings.layers, 2 * settings.latent], torch.relu, noise, ColumnLinear
+        )
 
     def forward(self, rows: Rows, noise: Noise) -> tuple[Tensor, Tensor, Tensor]:
         """Give each row's loss, and its reconstructed scalars and logits."""
         blocks = self.decoder.blocks
-        mean, log_variance = self.encoder(blocks.spread(rows)).chunk(2, 1)
-        z, kl = reparameterise(mean, log_variance.clamp(max=20), noise)
+        mean, log_variance = self.encoder(blocks.spread(rows)).T.chunk(2)
+        z, kl = reparameterise(mean.T, log_variance.T, noise.normal(*mean.shape).T)
         means, sds, logits = self.decoder(z)
         scalars = ((rows.numbers - means) / sds).square() / 2 + sds.log()
-        return 2 * (scalars.sum(1) + blocks.cross_entropy(logits, rows.codes).sum(1)) + kl.sum(1), means, logits
+        return 2 * (scalars.sum(1) + blocks.cross_entropy(logits, rows.codes).sum(1)) + kl, means, logits
 
 
 class _Training(Descent):

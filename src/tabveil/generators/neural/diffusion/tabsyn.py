@@ -100,10 +100,10 @@ class _Autoencoder(nn.Module):
     def forward(self, rows: Rows, noise: Noise) -> tuple[Tensor, Tensor, Tensor]:
         """Give the mean squared error, the mean CE and the mean KL."""
         tokens = self.tokens(rows)
-        z, kl = reparameterise(self.mean(tokens), self.log_variance(tokens), noise)
+        z, kl = reparameterise(self.mean(tokens), self.log_variance(tokens), noise.normal(*tokens.shape))
         numbers, logits = self.decoder(z[:, 1:])
         errors, entropies = (numbers - rows.numbers).square(), self.tokeniser.blocks.cross_entropy(logits, rows.codes)
-        return mean_over_columns(errors).mean(), mean_over_columns(entropies).mean(), kl.mean()
+        return mean_over_columns(errors).mean(), mean_over_columns(entropies).mean(), kl.sum() / z.numel()
 
 
 class _Encoding(Descent):
