@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 from typing import TYPE_CHECKING
 
@@ -26,6 +26,15 @@ class DependencyError(TabveilError, ImportError):
     """A package or system library has to be installed."""
 
 
+def first_few(names: Collection[str], most: int = 5) -> str:
+    """List some columns or choices in a message.
+
+    >>> first_few("abcdefg")
+    "'a', 'b', 'c', 'd', 'e' and 2 more"
+    """
+    return ", ".join(map(repr, list(names)[:most])) + f" and {len(names) - most} more" * (len(names) > most)
+
+
 def unknown(what: str, name: object, choices: Iterable[str]) -> InputError:
     """Refuse a name that is not among the choices, and suggest the nearest.
 
@@ -36,9 +45,7 @@ def unknown(what: str, name: object, choices: Iterable[str]) -> InputError:
     if close := get_close_matches(str(name).lower(), by_lower, n=1):
         advice = f"Did you mean {by_lower[close[0]]!r}?"
     else:
-        listed = [repr(choice) for choice in by_lower.values()]
-        more = f" and {len(listed) - 12} more" if len(listed) > 12 else ""
-        advice = f"Choose from {', '.join(listed[:12])}{more}." if listed else "Leave it out."
+        advice = f"Choose from {first_few(by_lower.values(), 12)}." if by_lower else "Leave it out."
     return InputError(f"There is no {what} {name!r}. {advice}")
 
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 import pandas as pd
 
 from tabveil.columns.kinds import Guess
+from tabveil.errors import first_few
 
 _UNITS_FOR_AN_AUDIT = 500
-_MOST_NAMED = 5
 
 
 def about_columns(guesses: Mapping[str, Guess]) -> Iterator[str]:
@@ -17,8 +17,7 @@ def about_columns(guesses: Mapping[str, Guess]) -> Iterator[str]:
         if guess.doubt:
             columns.setdefault(guess.doubt, []).append(name)
     for doubt, names in columns.items():
-        more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-        yield f"Column{'s' * (len(names) > 1)} {', '.join(map(repr, names[:_MOST_NAMED]))}{more}: {doubt}."
+        yield f"Column{'s' * (len(names) > 1)} {first_few(names)}: {doubt}."
 
 
 def about_units(frame: pd.DataFrame, unit: str | None) -> Iterator[str]:

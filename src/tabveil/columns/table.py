@@ -8,6 +8,9 @@ import pandas as pd
 
 from tabveil.stored import Array, Floats, Ints, Mask
 
+DAY = 86_400
+"""In seconds, which are the scale of dates and times."""
+
 
 @dataclass(frozen=True)
 class Numbers:

@@ -10,7 +10,7 @@ from tabveil.columns.column import Column
 from tabveil.columns.kinds import Kind
 from tabveil.columns.kinds.datetime import DateTime
 from tabveil.columns.kinds.measure import Measure
-from tabveil.errors import InputError
+from tabveil.errors import InputError, first_few
 from tabveil.files.text_cells import MISSING_WORDS
 
 _ROW_NUMBERS = re.compile(r"|unnamed: \d+|index|__index_level_0__|column[ _]?1")
@@ -32,9 +32,8 @@ def conform(frame: pd.DataFrame, real: pd.DataFrame, what: str, optional: Sequen
     extra = [name for name in frame.columns if name not in real.columns and not _ROW_NUMBERS.fullmatch(_plain(name))]
     for names, problem in ((lacking, "lacks"), (extra, "has, unlike the real one,")):
         if names:
-            listed = ", ".join(map(repr, names[:5])) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
             # A table without a header row has its first cells for names.
-            shown = f"{len(names)} columns" if len(extra) == frame.shape[1] and names is extra else listed
+            shown = f"{len(names)} columns" if len(extra) == frame.shape[1] and names is extra else first_few(names)
             raise InputError(f"The {what} table {problem} {shown}. Give both tables the same columns.")
     if frame.empty:
         raise InputError(f"The {what} table has no rows. Give a table with a header row and its data.")

@@ -1,11 +1,12 @@
 """Faults of a synthetic table that an average would hide. They name columns, and never a value."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
 from tabveil.columns import Categories, Table
 from tabveil.columns.table import count_holders
+from tabveil.errors import first_few
 from tabveil.evaluation.fidelity.pairs import MAX_FIELDS
 from tabveil.evaluation.rows import Rows
 from tabveil.stored import Array
@@ -13,16 +14,6 @@ from tabveil.stored import Array
 _EXPECTED = 10
 """A value is missed if a faithful table of this size would hold it this many times."""
 _SMALL = 0.1
-_NAMED = 5
-
-
-def listed(names: Sequence[str]) -> str:
-    """Name the first few.
-
-    >>> listed(list("abcdefg"))
-    "'a', 'b', 'c', 'd', 'e' and 2 more"
-    """
-    return ", ".join(map(repr, names[:_NAMED])) + f" and {len(names) - _NAMED} more" * (len(names) > _NAMED)
 
 
 def findings(rows: Rows) -> Iterator[str]:
@@ -38,7 +29,7 @@ def findings(rows: Rows) -> Iterator[str]:
                 classes = np.count_nonzero(counts[0])
                 yield f"The synthetic table lacks {lost} of the {classes} classes of {field.source!r}."
     for fault, names in faults.items():
-        yield f"{fault}: {listed(list(names))}."
+        yield f"{fault}: {first_few(names)}."
     if synthetic.rows < _SMALL * real.rows:
         yield "The synthetic table has far fewer rows than the real one. The audit does not cover a larger sample."
     if len(real.fields) > MAX_FIELDS:

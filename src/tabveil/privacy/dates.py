@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tabveil.columns.table import DAY
 from tabveil.files.spelling import matches
 from tabveil.stored import Floats, Ints, Mask
 
@@ -23,7 +24,7 @@ _CLOCK = (
     r"(?:[:.](?P<seconds>[0-5]\d(?:\.\d+)?))? ?(?P<half>[ap]m)?$"
 )
 _FRACTION = r"(?P<before>:\d\d:\d\d)(?P<fraction>\.\d+)"
-RESOLUTIONS = ((0, 86_400), (0, 3600), (0, 60), (0, 1), (3, 1), (6, 1))
+RESOLUTIONS = ((0, DAY), (0, 3600), (0, 60), (0, 1), (3, 1), (6, 1))
 """Decimals and step, from days to microseconds."""
 
 

@@ -3,13 +3,12 @@
 import math
 import numbers
 import os
-from collections.abc import Collection
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, Context
 from pathlib import Path
 from typing import Self
 
-from tabveil.errors import InputError, OutputError
+from tabveil.errors import InputError, OutputError, first_few
 from tabveil.privacy.accounting import Charge
 from tabveil.privacy.ledger import Ledger
 from tabveil.privacy.libraries import check_installed
@@ -135,7 +134,7 @@ class Guarantee(Frozen):
             "Delta is above one over the number of rows, so it allows a row to be exposed. Choose a smaller --delta."
         )
         blank = (
-            f"No value stood out from the noise in {_listed(self.blank)}, so the output has none there. If the real "
+            f"No value stood out from the noise in {first_few(self.blank)}, so the output has none there. If the real "
             "table has, declare `bounds` or `categories` in a schema, drop other columns, or give more rows."
         )
         return [large] * (self.delta * self.rows > 1) + [blank] * bool(self.blank)
@@ -145,10 +144,6 @@ class Guarantee(Frozen):
         if self.thresholds:
             notes.append(
                 f"Categories with fewer than about {max(self.thresholds.values()):,} rows were lost, if there were "
-                f"any, in {_listed(self.thresholds)}. To keep rarer ones, list a column's `categories` in a schema."
+                f"any, in {first_few(self.thresholds)}. To keep rarer ones, list a column's `categories` in a schema."
             )
         return notes
-
-
-def _listed(columns: Collection[str]) -> str:
-    return ", ".join(map(repr, list(columns)[:8])) + f" and {len(columns) - 8} more" * (len(columns) > 8)

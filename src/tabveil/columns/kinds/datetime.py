@@ -20,13 +20,12 @@ from tabveil.columns.kinds.date_formats import (
 from tabveil.columns.kinds.measure import FEW_VALUES, Measure, MeasureCodec
 from tabveil.columns.kinds.number import read_numbers
 from tabveil.columns.kinds.placeholders import far_dates, placeholder_dates
-from tabveil.columns.table import Numbers
+from tabveil.columns.table import DAY, Numbers
 from tabveil.errors import InputError
 from tabveil.stored import Floats, Mask
 
 Epoch = Literal["s", "ms", "us", "ns"]
 
-_DAY = 86_400
 _DIGITS: dict[Epoch, int] = {"s": 0, "ms": 3, "us": 6, "ns": 9}
 _STORED = ("datetime64", "datetime", "date")
 _TIME_WORDS = {"ts", "time", "timestamp", "date", "datetime", "dob", "epoch", "stime", "ltime"}
@@ -185,7 +184,7 @@ def resolution(seconds: Floats, column: Column) -> dict[str, int]:
     """Give the coarsest decimals and step that all but a few odd values keep to."""
     holders, seconds = column.holders[~np.isnan(seconds)], seconds[~np.isnan(seconds)]
     allowed = min(column.min_count - 1, 0.01 * holders.sum())
-    for decimals, step in ((0, _DAY), (0, 3600), (0, 60), (0, 1), (3, 1)):
+    for decimals, step in ((0, DAY), (0, 3600), (0, 60), (0, 1), (3, 1)):
         if holders[Numbers("", "", decimals, step).round(seconds) != seconds].sum() <= allowed:
             return {"decimals": decimals, "step": step}
     return {"decimals": 6, "step": 1}

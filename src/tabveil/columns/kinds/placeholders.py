@@ -6,6 +6,7 @@ Each function takes a column's distinct finite values.
 import numpy as np
 
 from tabveil.columns.kinds.measure import FEW_VALUES
+from tabveil.columns.table import DAY
 from tabveil.stored import Floats, Ints, Mask
 
 _NINES = [10**digits - 1 for digits in range(2, 11)]
@@ -19,7 +20,7 @@ _HIGH_CODES = np.array(
 _LOW_CODES = np.array([*range(-10, 0), -121, -200, -818, *-_HIGH_CODES[_HIGH_CODES > 10]])
 _WIDE_GAP = 5
 """A code lies more than this many usual gaps beyond the last measurement."""
-_YEAR = 365.25 * 86_400
+_YEAR = 365.25 * DAY
 
 
 def refusal_codes(numbers: Floats) -> Mask:
@@ -88,7 +89,7 @@ def far_dates(seconds: Floats) -> Mask:
 
 def placeholder_dates(seconds: Floats) -> Mask:
     """Find the days that programs write for "unknown" or "still open", where they lie outside all other dates."""
-    days = (seconds // 86_400).astype("datetime64[D]")
+    days = (seconds // DAY).astype("datetime64[D]")
     is_impossible = (days < np.datetime64("1583")) | (days >= np.datetime64("2200"))
     customary = ["1753-01-01", "1800-01-01", "1899-12-30", "1899-12-31", "1900-01-01", "1901-01-01", "1970-01-01"]
     likely = np.isin(days, np.array([*customary, "2099-01-01", "2099-12-31", "2100-01-01"], "datetime64[D]"))

@@ -10,11 +10,10 @@ from tabveil.columns.kinds.base import Guess
 from tabveil.columns.kinds.date_formats import Pattern, fraction_digits, parse, write_texts
 from tabveil.columns.kinds.datetime import resolution
 from tabveil.columns.kinds.measure import Measure, MeasureCodec
-from tabveil.columns.table import Numbers
+from tabveil.columns.table import DAY, Numbers
 from tabveil.errors import InputError
 from tabveil.stored import Floats
 
-_DAY = 86_400
 _LOOKS_LIKE_A_TIME = r"(?i)^(\d{1,2}:\d\d(:\d\d(\.\d+)?)?( ?[ap]m)?|\d\d\.\d\d\.\d\d)$"
 _FORMATS = ("%H:%M:%S", "%H:%M:%S.%f", "%H:%M", "%H.%M.%S", "%I:%M %p", "%I:%M:%S %p", "%I:%M%p")
 
@@ -56,7 +55,7 @@ class TimeCodec(MeasureCodec):
 
     def cells_for(self, numbers: Floats) -> pd.Series:
         if self.cells != "duration":
-            numbers = numbers.clip(0, _DAY - self.scale("").spacing)
+            numbers = numbers.clip(0, DAY - self.scale("").spacing)
         spans = pd.Series(pd.to_timedelta(np.rint(numbers * 1e6), unit="us"))
         if self.cells == "duration":
             return spans

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import bdtrc
 
 from tabveil.columns import Table
-from tabveil.evaluation.findings import listed
+from tabveil.errors import first_few
 from tabveil.evaluation.levels import row_keys
 from tabveil.evaluation.results import Measure, Privacy, Result
 from tabveil.evaluation.rows import Rows
@@ -76,4 +76,4 @@ def small_leaks(privacy: Privacy) -> Iterator[str]:
     if count := exposed(attacks["copies"].result):
         yield f"Whole rows reappear for {count:,} of the members and for no control, which is {unproven}."
     if names := [each.column or "" for each in attacks["rare_values"].columns if exposed(each)]:
-        yield f"Rare categories or texts reappear for members and for no control, {unproven}: {listed(names)}."
+        yield f"Rare categories or texts reappear for members and for no control, {unproven}: {first_few(names)}."

@@ -3,12 +3,12 @@
 import numpy as np
 
 from tabveil.columns import Categories, Numbers, Table
-from tabveil.columns.table import count_holders
+from tabveil.columns.table import DAY, count_holders
 from tabveil.evaluation.results import Bar
 from tabveil.stored import Floats, Ints
 
 _MOST = 12
-_MONTH = 30 * 86_400
+_MONTH = 30 * DAY
 
 
 def bars(real: Table, synthetic: Table, index: int, min_count: int) -> tuple[Bar, ...]:
@@ -78,7 +78,5 @@ def _range_labels(edges: Floats, field: Numbers, values: Floats) -> list[str]:
 
 def number_text(edge: float, field: Numbers) -> str:
     if field.is_time:
-        return str(np.datetime64(int(edge), "s")).replace("T", " ")[
-            : 19 if edge % 86_400 and field.spacing < 86_400 else 10
-        ]
+        return str(np.datetime64(int(edge), "s")).replace("T", " ")[: 19 if edge % DAY and field.spacing < DAY else 10]
     return f"{edge:,.12g}"

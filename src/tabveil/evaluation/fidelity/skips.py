@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tabveil.columns import Categories, Field, Numbers, Table
-from tabveil.columns.table import count_holders
+from tabveil.columns.table import DAY, count_holders
 from tabveil.evaluation.fidelity.bars import number_text
 from tabveil.evaluation.fidelity.missingness import empty_cells
 from tabveil.evaluation.levels import one_hot
@@ -110,6 +110,6 @@ def _candidates(
 def _round_limit(value: float, cells: Floats, field: Numbers) -> float:
     """Give the roundest number that divides the cells as `value` does, which may be one person's."""
     before = cells[cells < value].max()
-    steps = [86_400.0] if field.is_time else [10.0**power for power in range(15, -10, -1)]
+    steps = [float(DAY)] if field.is_time else [10.0**power for power in range(15, -10, -1)]
     limits = (float(f"{value // step * step:.12g}") for step in steps)
     return next((limit for limit in limits if before < limit <= value), value)
