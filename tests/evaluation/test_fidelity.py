@@ -8,7 +8,8 @@ from scipy.spatial.distance import jensenshannon
 from tables import patients
 
 import tabveil
-from tabveil.evaluation import Rows, measure_fidelity
+from tabveil.columns import as_schema
+from tabveil.evaluation import Rows, evaluate_rows, measure_fidelity
 from tabveil.evaluation.fidelity import distances, resemblance
 from tabveil.evaluation.fidelity.bars import bars
 from tabveil.evaluation.fidelity.pairs import compare_pairs
@@ -95,6 +96,16 @@ def test_declared_rules_are_checked_in_another_tools_table():
     assert (rule["text"], rule["holds"]["real"], rule["holds"]["synthetic"]) == ("age >= 18", 1, 0.9)
     with pytest.raises(tabveil.InputError, match="Rule 1"):
         tabveil.evaluate(REAL, synthetic, schema={"rules": ["ages >= 18"]})
+
+
+def test_a_rule_that_cannot_be_read_against_the_rows_is_announced_and_spares_the_others():
+    real, fresh = REAL[["age", "sex"]], FRESH[["age", "sex"]]
+    schema = as_schema({"rules": ["age >= 18", "if sex = 'unrecorded' then age > 30"]}).complete(real)
+    with open_workers(1) as workers:
+        evaluation = evaluate_rows(Rows.align(real, fresh, None, schema, None, None), 0, workers)
+    assert [rule.holds.synthetic for rule in evaluation.fidelity.rules] == [1, None]
+    assert evaluation.findings[-1].startswith("Rule 2 of the schema could not be checked")
+    assert "unrecorded" not in evaluation.findings[-1]
 
 
 def test_a_question_that_is_asked_from_an_age_on():

@@ -5,6 +5,7 @@ from dataclasses import replace
 from tabveil.evaluation.attacks import audit
 from tabveil.evaluation.attacks.unflagged import small_leaks
 from tabveil.evaluation.fidelity import measure_fidelity
+from tabveil.evaluation.fidelity.rules import unchecked_rules
 from tabveil.evaluation.findings import findings
 from tabveil.evaluation.holdout import drift, overlap
 from tabveil.evaluation.plan import Plan
@@ -42,7 +43,11 @@ def evaluate_rows(
     return Evaluation(
         verdict=verdict,
         reasons=reasons,
-        findings=(*(() if verdict == "fail" else small_leaks(privacy)), *findings(usual)),
+        findings=(
+            *(() if verdict == "fail" else small_leaks(privacy)),
+            *findings(usual),
+            *unchecked_rules(rows.schema.rules, fidelity.rules),
+        ),
         real_rows=rows.real.table.rows,
         synthetic_rows=rows.synthetic.table.rows,
         control_rows=rows.controls.table.rows if rows.controls else 0,

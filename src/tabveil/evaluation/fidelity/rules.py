@@ -1,6 +1,6 @@
 """Rules that the schema declares or the real rows keep, and how often the synthetic rows keep them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -27,25 +27,37 @@ class Checkable(Protocol):
 
 @dataclass(frozen=True)
 class Declared:
-    """A rule of the schema. It applies to every row."""
+    """A rule of the schema. It applies to every row, or to none if it cannot be read against these rows."""
 
     text: str
-    parsed: Rules
+    parsed: Rules | None
     kind: str = "declared"
 
     def holds(self, table: Table) -> tuple[Mask, Mask]:
+        if self.parsed is None:
+            return np.zeros(table.rows, bool), np.zeros(table.rows, bool)
         arrays = dict(zip(table.fields, table.arrays, strict=True))  # It may lack fields of identifiers.
         broken = self.parsed.broken([arrays.get(each, np.empty(0)) for each in self.parsed.encoding.fields], table.rows)
         return np.ones(table.rows, bool), ~broken[0]
 
 
-def declared_rules(rows: Rows) -> list[Declared]:
-    """Give none if one cannot be read against these rows, as when it names a declared category that no row has."""
-    try:
-        parsed = Rules.parse(rows.schema.rules, rows.encoding).rules
-    except InputError:
-        return []
-    return [Declared(text, Rules((rule,), rows.encoding)) for text, rule in zip(rows.schema.rules, parsed, strict=True)]
+def declared_rules(rows: Rows) -> Iterator[Declared]:
+    """Read each rule on its own. None may stop the audit, since under a guarantee the release has been paid for."""
+    for text in rows.schema.rules:
+        try:
+            yield Declared(text, Rules.parse([text], rows.encoding))
+        except InputError:
+            yield Declared(text, None)
+
+
+def unchecked_rules(declared: Sequence[str], checked: Iterable[Rule]) -> Iterator[str]:
+    """Say which of the schema's rules have no figures. They go by number, since a rule may quote a value."""
+    texts = {rule.text for rule in checked if rule.kind == Declared.kind and rule.holds.real is None}
+    if numbers := [str(number) for number, text in enumerate(declared, start=1) if text in texts]:
+        yield (
+            f"Rule{'s' * (len(numbers) > 1)} {', '.join(numbers)} of the schema could not be checked against these "
+            "rows. That happens if a rule names a category that no row has."
+        )
 
 
 def check_rules(rules: Iterable[Checkable], rows: Rows) -> tuple[Measure, list[Rule]]:
