@@ -43,6 +43,8 @@ class OwnDraws(Noise):
     def normal(self, count, width):
         return self._own(super().normal, count, width)
 
+    normal_columns = normal
+
 
 def subject(generator):
     """Give the network that meets real rows, and the losses of some of six rows."""

@@ -13,6 +13,10 @@ class Noise:
     def normal(self, *shape: int) -> Tensor:
         return torch.randn(shape, generator=self._source, device=self.device)
 
+    def normal_columns(self, rows: int, width: int) -> Tensor:
+        """As `normal`, with each column together in memory."""
+        return self.normal(width, rows).T
+
     def uniform(self, *shape: int) -> Tensor:
         return torch.rand(shape, generator=self._source, device=self.device)
 

@@ -74,8 +74,8 @@ class Autoencoder(nn.Module):
     def forward(self, rows: Rows, noise: Noise) -> tuple[Tensor, Tensor, Tensor]:
         """Give each row's loss, and its reconstructed scalars and logits."""
         blocks = self.decoder.blocks
-        mean, log_variance = self.encoder(blocks.spread(rows)).T.chunk(2)
-        z, kl = reparameterise(mean.T, log_variance.T, noise.normal(*mean.shape).T)
+        mean, log_variance = (half.T for half in self.encoder(blocks.spread(rows)).T.chunk(2))
+        z, kl = reparameterise(mean, log_variance, noise.normal_columns(*mean.shape))
         means, sds, logits = self.decoder(z)
         scalars = ((rows.numbers - means) / sds).square() / 2 + sds.log()
         return 2 * (scalars.sum(1) + blocks.cross_entropy(logits, rows.codes).sum(1)) + kl, means, logits
