@@ -46,9 +46,9 @@ class Cohort(Mapping[str, pd.DataFrame]):
         return pd.DataFrame({"stage": it.stage, "table": it.name, **asdict(step)} for it in lanes for step in it.steps)
 
     @property
-    def findings(self) -> list[str]:
+    def warnings(self) -> tuple[str, ...]:
         """What deserves a look, each with the recipe's entry and a count."""
-        return [str(finding) for finding in self._built.findings]
+        return tuple(map(str, self._built.findings))
 
     def __repr__(self) -> str:
         return "\n".join([f"{len(self)} table{'s' * (len(self) > 1)}:", *map(_describe, self._built.outputs)])

@@ -38,6 +38,11 @@ class Report:
     def reasons(self) -> tuple[str, ...]:
         return self._evaluation.reasons
 
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """What deserves a look, in the real table and in the synthetic one. It does not decide the verdict."""
+        return (*self._record.warnings, *self._evaluation.findings)
+
     def to_dict(self) -> dict[str, Any]:
         """Give the content of report.json."""
         content = self._evaluation.model_dump(mode="json")
@@ -62,10 +67,12 @@ class Report:
         for name, text in zip(FILES, texts, strict=True):
             (folder / name).write_text(text, encoding="utf-8")
 
-    def __repr__(self) -> str:
+    def _summary(self) -> list[str]:
         scores = [f"{each.title}: {each.value} ({each.note})" for each in headlines(self._evaluation)]
-        checks = [f"Check: {each}" for each in self._evaluation.findings]
-        return "\n".join([f"Verdict: {self.verdict}", *self.reasons, *scores, *checks])
+        return [f"Verdict: {self.verdict}", *self.reasons, *scores]
+
+    def __repr__(self) -> str:
+        return "\n".join([*self._summary(), *(f"Check: {each}" for each in self.warnings)])
 
     def _repr_html_(self) -> str:
         return report_page(self._evaluation, self._record, framed=True)

@@ -42,7 +42,7 @@ def test_the_newest_revision_wins_unless_another_is_preferred(build):
     records = {"icd7": ["170", "177", "180"], "icd9": ["162", None, "189"]}
     made = diagnose(build, 2, records)
     assert labels(made) == ["lung", "prostate", "urothelial and kidney"]
-    assert any("tables.r.icd7: Codes that disagree" in finding for finding in made.findings)
+    assert any("tables.r.icd7: Codes that disagree" in finding for finding in made.warnings)
     assert labels(diagnose(build, 2, records, {"prefer": "ICD7"}))[0] == "breast"
 
 
@@ -50,7 +50,7 @@ def test_level_3_translates_before_it_cuts_and_never_passes_a_code_through(build
     icd7 = ["155.0", "155.1", "170", "155", "193.0", "199", "177", None, None]
     made = diagnose(build, 3, {"icd7": icd7, "icd9": [None] * 6 + ["174.9", "38.9", "E880.1"]})
     assert labels(made) == ["155", "156", "174", "unmapped", "unmapped", "unmapped", "174", "038", "E880"]
-    assert [finding.rpartition("(")[2] for finding in made.findings if finding.startswith("tables.r.icd7")] == [
+    assert [finding.rpartition("(")[2] for finding in made.warnings if finding.startswith("tables.r.icd7")] == [
         "2, first in row 4)",  # Ambiguous
         "1, first in row 3)",  # Ambiguous, with a default
         "1, first in row 6)",  # Not listed

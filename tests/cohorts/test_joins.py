@@ -17,7 +17,7 @@ def test_a_join_accounts_for_everyone(build, level, join, rows):
     assert len(next(iter(made.values()))) == rows
     body = made.flow.query("table == 'body'")
     assert body.people.iloc[-1] == (3 if rows == 4 else 2)
-    assert made.findings == [
+    assert list(made.warnings) == [
         "tables.body.person: Rows whose person is in no earlier table (1, first in row 3)",
         "tables.body.person: Rows without a person were dropped (1, first in row 4)",
     ]
@@ -72,7 +72,7 @@ def test_assays_reach_people_through_their_earliest_assayed_sample(build):
     rows = "tube,level\nt1,1.5\nt2,2.5\nt3,3.5\nt9,9.5\nlost,0.5\n"
     made = build(3, {"people": PEOPLE, "samples": SAMPLES, "nmr": assays | {"rows": rows}})
     assert made["nmr"].to_dict("list") == {"age": [31, 32], "level": [2.5, 3.5]}
-    assert made.findings == [
+    assert list(made.warnings) == [
         "tables.samples.person: Rows whose person is in no earlier table (1, first in row 5)",
         "tables.nmr.sample: Results whose sample is not in samples were dropped (1, first in row 5)",
     ]
@@ -85,7 +85,7 @@ def test_strangers_misspelt_filters_and_empty_codes_are_findings(build):
     people = {"rows": {"id": ["a", "b", "c"], "arm": ["main", "main", "pilot"]}}
     register = {"rows": "id,site\na,\nx,\nx,\n", "role": "diagnoses", "icd10": "site"}
     made = build(3, {"people": people, "register": register}, filter={"arm": ["main", "pilto"]})
-    assert made.findings == [
+    assert list(made.warnings) == [
         "tables.register.person: Rows whose person is in no earlier table (2, first in row 2)",
         "tables.register: The column of codes 'site' is empty",
         "filter.arm: Accepted values that no row has; check how the file spells them (1)",

@@ -70,7 +70,7 @@ def test_nhanes_at_level_3(nhanes):
     assert len(made["multiclass"]) == len(examined)
     refusals = sum(row[name].isdigit() for row in prescriptions for name in REASONS)
     assert f"tables.RX.icd10: Codes that do not have the shape of this revision were not used ({refusals}" in "".join(
-        made.findings
+        made.warnings
     )
 
 

@@ -52,7 +52,7 @@ def test_an_undated_visit_is_reported_and_its_person_is_kept(build):
     made = visits(build, 2, rows=VISITS + "c,,f,30\na,9999-12-31,f,99\n", waves=2)
     assert values(made["people"].bmi_2) == [24, 22, 30]
     assert (
-        "tables.visits.date: Rows without a date were used only after all others (2, first in row 7)" in made.findings
+        "tables.visits.date: Rows without a date were used only after all others (2, first in row 7)" in made.warnings
     )
 
 
@@ -142,7 +142,7 @@ def test_one_answer_has_one_spelling_and_only_sure_gaps_are_blanked(build):
 
 
 def test_a_date_in_the_future_is_reported(build):
-    (finding,) = build(3, {"p": {"rows": "id,born\n1,1975-01-13\n2,2145-01-13\n"}}).findings
+    (finding,) = build(3, {"p": {"rows": "id,born\n1,1975-01-13\n2,2145-01-13\n"}}).warnings
     assert "'born' lie in the future" in finding
 
 

@@ -33,7 +33,7 @@ def cohort(
         return
     with progress_bar(quiet) as progress:
         made = tabveil.cohort(recipe, out, key=key, overwrite=overwrite, jobs=jobs, progress=progress)
-    warn(made.findings)
+    warn(made.warnings)
     if not quiet:
         say(repr(made))
         say(f"Keep private: {out} is still personal data. Its README.md says what to run next.")

@@ -68,8 +68,8 @@ def progress_bar(quiet: bool) -> Iterator[Progress | None]:
 
 def summarise(report: Report, quiet: bool) -> None:
     """Give the verdict and the headline scores. Anything but a pass is announced even when quiet."""
-    warn(report._record.warnings)
-    verdict, *rest = repr(report).splitlines()
+    warn(report.warnings)
+    verdict, *rest = report._summary()
     if not quiet:
         say(f"{verdict} ({report._record.guarantee})", _STYLES[report.verdict])
         say("\n".join(f"  {line}" for line in rest))
