@@ -95,7 +95,7 @@ def test_private_host_names_are_replaced(pass_through):
         "1.3.6.1.4.1",
     ]
     real = {"dns_query": repeated(private + public), "info": repeated(others + public[:3])}
-    out = pass_through(real, {"private_domains": ["clinic.org"]})
+    out = pass_through(real, KEYED | {"private_domains": ["clinic.org"]})
     name = out["dns_query"][0]
     assert out["dns_query"][:3].tolist() == [name, name.upper(), f"{name}.local"]
     assert out["dns_query"][5:9].tolist() == public

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import norm
 
 from tabveil.privacy.accounting import Account, Charge, epsilon_of, rho_for
-from tabveil.privacy.noise import Mechanisms, secret_subset
+from tabveil.privacy.noise import Mechanisms, noise_bound, secret_subset
 
 STEPS = Charge(
     purpose="", mechanism="sampled gaussian", parameters={"rate": 0.01, "noise_multiplier": 1, "steps": 1000}, rho=0
@@ -69,6 +70,13 @@ def test_counts_get_the_noise_that_was_paid_for(cap):
     assert account.charges[0].rho == pytest.approx(0.005)
     assert noisy.std() == pytest.approx(10 * cap, rel=0.08)
     assert noisy.mean() == pytest.approx(7, abs=1.2 * cap)
+
+
+@given(st.floats(0.3, 50), st.sampled_from([4.5, 5]))
+def test_whole_noise_passes_its_bound_no_more_often_than_normal_noise(sigma, deviations):
+    noise = np.arange(-1000, 1001)
+    weights = np.exp(-(noise**2) / (2 * sigma**2))
+    assert weights[noise > noise_bound(deviations, sigma)].sum() / weights.sum() <= norm.sf(deviations)
 
 
 @pytest.mark.parametrize(("cap", "delta"), [(1, 1e-7), (20, 1e-7), (200, 1e-13)])

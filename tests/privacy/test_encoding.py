@@ -85,11 +85,12 @@ def test_times_of_day_keep_their_spelling(pattern):
     assert hours.mean() == pytest.approx(12.5, abs=0.4)
 
 
-def test_counts_since_1970_take_dates_for_bounds():
-    entry = {"kind": "datetime", "epoch": "ms", "bounds": ["2021-01-01", "2021-12-31"]}
-    synthetic = sample(DAYS.as_unit("ms").asi8, entry)
+@pytest.mark.parametrize("epoch", ["s", "ms", "us", "ns"])
+def test_counts_since_1970_take_dates_for_bounds(epoch):
+    entry = {"kind": "datetime", "epoch": epoch, "bounds": ["2021-01-01", "2021-12-31"]}
+    synthetic = sample(DAYS.as_unit(epoch).asi8, entry)
     assert synthetic.dtype == "int64"
-    assert set(pd.to_datetime(synthetic, unit="ms").dt.year) == {2021}
+    assert set(pd.to_datetime(synthetic, unit=epoch).dt.year) == {2021}
 
 
 def test_busy_hosts_get_pseudonyms_and_the_others_a_reserved_address():
@@ -153,19 +154,20 @@ def test_a_value_of_fewer_than_five_units_stays_out_at_any_epsilon():
 
 
 def test_a_declared_category_is_kept_where_a_bought_one_is_lost():
-    cells = ["a"] * 3000 + [f"code {number}" for number in range(100)] * 20
-    model = fit(cells, epsilon=1)
+    cells = ["a"] * 3000 + [f"code {number}" for number in range(100)] * 30
+    budget = {"epsilon": 1, "delta": 1e-10}  # At the usual delta, a code would pass the threshold in one run in 100.
+    model = fit(cells, **budget)
     assert set(model.sample(seed=0)["x"]) == {"a", "(other)"}
     assert "list a column's `categories`" in model.notes[0]
-    declared = fit(cells, {"kind": "category", "categories": sorted(set(cells))}, epsilon=1)
+    declared = fit(cells, {"kind": "category", "categories": sorted(set(cells))}, **budget)
     assert declared.sample(seed=0)["x"].nunique() > 60
     assert not declared.notes
 
 
 def test_a_column_that_noise_drowns_is_announced():
     cells = [*RNG.lognormal(0, 3, 20), *[None] * 2000]
-    assert "No value stood out from the noise in 'x'" in fit(cells, epsilon=0.3).notes[0]
-    assert not fit(cells, {"kind": "number", "bounds": [0, 100]}, epsilon=0.3).notes
+    assert "No value stood out from the noise in 'x'" in fit(cells, epsilon=0.3).schema.warnings[0]
+    assert not fit(cells, {"kind": "number", "bounds": [0, 100]}, epsilon=0.3).schema.warnings
 
 
 def test_values_are_clamped_to_declared_bounds():

@@ -34,6 +34,14 @@ def secret_subset(size: int, rate: float) -> Ints:
     return taken[1 : np.searchsorted(taken, size)]
 
 
+def noise_bound(deviations: float, sigma: float) -> float:
+    """Give the count that noise exceeds no more often than a normal draw exceeds so many standard deviations.
+
+    The noise is in whole numbers, so without the half it would get there several times as often where sigma is small.
+    """
+    return deviations * sigma + 0.5
+
+
 def _opendp() -> tuple[Any, Any, Any]:
     """Give the measurements, domains and metrics. OpenDP's prelude would import much else."""
     library("opendp.mod").enable_features("contrib")

@@ -26,7 +26,7 @@ from tabveil.stored import Floats, Mask
 
 Epoch = Literal["s", "ms", "us", "ns"]
 
-_DIGITS: dict[Epoch, int] = {"s": 0, "ms": 3, "us": 6, "ns": 9}
+EPOCH_DIGITS: dict[Epoch, int] = {"s": 0, "ms": 3, "us": 6, "ns": 9}
 _STORED = ("datetime64", "datetime", "date")
 _TIME_WORDS = {"ts", "time", "timestamp", "date", "datetime", "dob", "epoch", "stime", "ltime"}
 _TIME_WORDS |= {"seen", "at", "start", "end"}
@@ -58,7 +58,7 @@ class DateTimeCodec(MeasureCodec):
 
     def read(self, column: Column) -> Floats:
         if self.epoch and column.holds not in _STORED:
-            return read_numbers(column) / 10.0 ** _DIGITS[self.epoch]
+            return read_numbers(column) / 10.0 ** EPOCH_DIGITS[self.epoch]
         if self.format and column.holds not in _STORED:
             times = parse_any(column.values, self.format)
         else:
@@ -86,7 +86,7 @@ class DateTimeCodec(MeasureCodec):
 
     def cells_for(self, numbers: Floats) -> pd.Series:
         if self.epoch:
-            digits = _DIGITS[self.epoch]
+            digits = EPOCH_DIGITS[self.epoch]
             return pd.Series(np.round(numbers * 10.0**digits, max(0, self.decimals - digits)))
         whole = np.floor(np.nan_to_num(numbers))
         micros = whole.astype(np.int64) * 10**6 + np.rint((np.nan_to_num(numbers) - whole) * 1e6).astype(np.int64)
@@ -146,7 +146,7 @@ class DateTime(Measure):
             fits = 18000101 <= low // scale <= high // scale <= 99991231
             if fits and len(parse(column.values, pattern).dropna()) > 0.98 * len(numbers):
                 return cls(format=pattern)
-        for epoch, digits in _DIGITS.items() if is_named else ():
+        for epoch, digits in EPOCH_DIGITS.items() if is_named else ():
             if _YEARS_1990_TO_2050[0] < low / 10**digits <= high / 10**digits < _YEARS_1990_TO_2050[1]:
                 return cls(epoch=epoch)
         return None

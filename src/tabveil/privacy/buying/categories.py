@@ -15,6 +15,7 @@ from tabveil.files.text_cells import MISSING_WORDS
 from tabveil.privacy.buying.bought import NULLABLE, OTHER, Bought, typed
 from tabveil.privacy.buying.survey import SEEN, Survey
 from tabveil.privacy.cells import Cells
+from tabveil.privacy.noise import noise_bound
 from tabveil.stored import Floats
 
 _GAPS = sorted({"NaN", "None", *MISSING_WORDS, *map(str.upper, MISSING_WORDS)})
@@ -38,7 +39,7 @@ def buy_listed(survey: Survey, kind: Category, is_ruled: bool) -> Bought:
     found = {
         text: count
         for text, count in zip([*spelled, rest], counts.tolist(), strict=True)
-        if text in values or count > SEEN * survey.sigma
+        if text in values or count > noise_bound(SEEN, survey.sigma)
     }
     shrunk = _to_total(np.array(list(found.values())), survey.rows).tolist()
     return _levels(survey, kind, dict(zip(found, shrunk, strict=True)), values, rest)
@@ -49,7 +50,7 @@ def buy_categories(survey: Survey, kind: Category) -> Bought:
     common = Column(survey.column, pd.Series(list(survey.common), dtype="str"), survey.min_count)
     found: dict[str, float] = dict(compress(survey.common.items(), kind.allowed(common)))
     rest = survey.rows - sum(found.values())
-    if rest > SEEN * survey.sigma * math.sqrt(len(found) + 1):
+    if rest > noise_bound(SEEN, survey.sigma * math.sqrt(len(found) + 1)):
         found[OTHER] = found.get(OTHER, 0) + rest
     threshold = None if isinstance(kind, Address) else survey.threshold  # Nobody should be told to list hosts.
     return replace(_levels(survey, kind, found, {}, OTHER), threshold=threshold)

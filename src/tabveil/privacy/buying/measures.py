@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from tabveil.columns.kinds.datetime import DateTime, DateTimeCodec
+from tabveil.columns.kinds.datetime import EPOCH_DIGITS, DateTime, DateTimeCodec
 from tabveil.columns.kinds.measure import Measure, MeasureCodec
 from tabveil.columns.kinds.number import Integer, Number, NumberCodec
 from tabveil.columns.kinds.time import Time, TimeCodec
@@ -19,7 +19,6 @@ from tabveil.privacy.declarations import bounds_on_scale
 from tabveil.stored import Floats, Ints
 
 Read = Callable[[Cells], Floats]
-_EPOCH_DIGITS = {"s": 0, "ms": 3, "us": 6}
 
 
 def buy_numbers(survey: Survey, kind: Measure) -> Bought:
@@ -35,7 +34,7 @@ def buy_numbers(survey: Survey, kind: Measure) -> Bought:
 
 def buy_dates(survey: Survey, kind: DateTime, stores_dates: bool) -> Bought:
     if kind.epoch:
-        return _buy_epochs(survey, kind, _EPOCH_DIGITS[kind.epoch])
+        return _buy_epochs(survey, kind, EPOCH_DIGITS[kind.epoch])
     storage = survey.date_storage
     pattern = (kind.format or survey.date_pattern()) if storage == TEXT else None
     if stores_dates and pattern in dates.AS_STORED:

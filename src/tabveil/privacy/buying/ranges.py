@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tabveil.columns import Numbers
+from tabveil.privacy.noise import noise_bound
 from tabveil.stored import Floats, Mask
 
 SURE = 5.0
@@ -45,8 +46,8 @@ class RangeBuyer:
         edges = np.unique(edges)
         lows, highs = edges[:-1], self._next(edges[1:], -1)
         found = Ranges(lows, highs, self.count("coarse histogram" if bounds else "bounds", lows, highs))
-        likely = found.counts > _LIKELY * self.sigma
-        kept = (likely if bounds else _runs(likely, found.counts > SURE * self.sigma)) | np.isin(lows, points)
+        likely, sure = found.counts > _LIKELY * self.sigma, found.counts > noise_bound(SURE, self.sigma)
+        kept = (likely if bounds else _runs(likely, sure)) | np.isin(lows, points)
         if bounds and not kept.any():
             return Ranges(lows[:1], highs[-1:], np.array([max(1.0, found.counts.sum())]))
         found = found.take(kept)

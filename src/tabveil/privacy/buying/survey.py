@@ -13,6 +13,7 @@ from tabveil.files.spelling import matches
 from tabveil.privacy import dates
 from tabveil.privacy.cells import CLOCK, DATE, SPAN, TEXT, TIMESTAMP, ZONED, Cells
 from tabveil.privacy.gate import Gate
+from tabveil.privacy.noise import noise_bound
 from tabveil.stored import Floats, Ints
 
 SEEN = 4.5
@@ -78,7 +79,7 @@ class Survey:
 
     def _seen(self, purpose: str, place: Callable[[Cells], Ints], size: int) -> Floats:
         counts = self.histogram(purpose, place, size)
-        return np.where(counts > SEEN * self.sigma, counts, 0)
+        return np.where(counts > noise_bound(SEEN, self.sigma), counts, 0)
 
     @cached_property
     def common(self) -> dict[str, int]:
