@@ -101,7 +101,19 @@ def test_a_table_too_small_for_its_budget(rows):
 
 
 def test_a_large_delta_is_warned_of():
-    assert "smaller --delta" in tabveil.fit(VISITS[["ward"]], epsilon=1, delta=1e-3).notes[0]
+    assert "smaller --delta" in tabveil.fit(VISITS[["ward"]], epsilon=1, delta=1e-3).schema.warnings[0]
+
+
+def test_a_guarantee_is_never_rounded_and_what_the_reader_left_out_stays_private(tmp_path):
+    (tmp_path / "real.csv").write_text("ward,shift\n" + "a,day\nb,night\n" * 400 + "ward,shift\n" + "a,day\n" * 9)
+    (left_out,) = tabveil.infer_schema(tmp_path / "real.csv").warnings
+    schema = {"columns": {"shift": {"kind": "identifier"}}}
+    release = tabveil.run(tmp_path / "real.csv", tmp_path / "out", schema=schema, epsilon=2.0000049, jobs=1)
+    assert release.model.guarantee == "formal (ε = 2.0000049, δ = 1e-06)"
+    assert "ε = 2.0000049 and" in (note := (tmp_path / "out" / "share" / "README.md").read_text("utf-8"))
+    assert left_out in release.report.warnings
+    assert left_out not in note
+    assert not tabveil.load(tmp_path / "out" / "private" / "model.tabveil").schema.warnings
 
 
 def test_a_missing_extra_says_what_to_install(monkeypatch):

@@ -32,6 +32,15 @@ def parse_numbers(texts: pa.Array) -> Floats:
     return np.asarray(pc.if_else(matches(texts, NUMBER), texts, None).cast(pa.float64()))
 
 
+def in_full(number: float) -> str:
+    """Write a number with all its digits, and no more.
+
+    >>> in_full(1.0), in_full(1e-6), in_full(1.0986122886681098)
+    ('1', '1e-06', '1.0986122886681098')
+    """
+    return repr(float(number)).removesuffix(".0")
+
+
 def _pad(number: float, decimals: int) -> str:
     """Write at least this many decimals. Only the noise of floating point is dropped."""
     padded = f"{number:.{decimals}f}"

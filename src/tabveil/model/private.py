@@ -58,6 +58,7 @@ class PrivateFit:
         if with_controls:
             source = auditable(source, prepared.schema, prepared.encoding)
         statement = tuned.statement(budget.epsilon, budget.delta) if tuned else None
+        guarantee = prepared.guarantee().model_copy(update={"tuning": statement})
         description = Description(
             encoding=prepared.encoding,
             labels=source.labels,
@@ -66,10 +67,12 @@ class PrivateFit:
             target=target,
             unit=budget.unit,
             withheld=(),
-            guarantee=prepared.guarantee().model_copy(update={"tuning": statement}),
+            guarantee=guarantee,
         )
+        # The reader's notes are exact. Warnings are for the custodian: neither the model file nor share/ has them.
+        schema = prepared.schema.noting([*source.notes, *guarantee.warnings()])
         return cls(
-            Model(prepared.schema, description, generator, fitted),
+            Model(schema, description, generator, fitted),
             source.take(~is_control),
             source.take(is_control),
             lambda: prepared.encoding.decode(prepared.table.stand_in(_STAND_IN_ROWS, rng), rng),

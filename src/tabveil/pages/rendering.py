@@ -5,6 +5,8 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
+from tabveil.files.spelling import in_full
+
 
 def _number(value: float | None, digits: int = 3) -> str:
     if value is None:
@@ -53,7 +55,7 @@ _TEMPLATES = Environment(
     keep_trailing_newline=True,
 )
 _TEMPLATES.filters.update(
-    number=_number, chance=_chance, percent=_percent, share=_share, code=_code, count="{:,}".format
+    number=_number, chance=_chance, percent=_percent, share=_share, code=_code, in_full=in_full, count="{:,}".format
 )
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Self
 
 from tabveil.errors import InputError, OutputError, first_few
+from tabveil.files.spelling import in_full
 from tabveil.privacy.accounting import Charge
 from tabveil.privacy.ledger import Ledger
 from tabveil.privacy.libraries import check_installed
@@ -114,7 +115,7 @@ class Guarantee(Frozen):
 
     @property
     def label(self) -> str:
-        return f"formal (ε = {self.epsilon:g}, δ = {self.delta:g})"
+        return f"formal (ε = {in_full(self.epsilon)}, δ = {in_full(self.delta)})"
 
     @property
     def factor(self) -> str:
@@ -140,7 +141,7 @@ class Guarantee(Frozen):
         return [large] * (self.delta * self.rows > 1) + [blank] * bool(self.blank)
 
     def notes(self) -> list[str]:
-        notes = [*self.warnings(), *filter(None, [self.tuning])]
+        notes = [self.tuning] if self.tuning else []
         if self.thresholds:
             notes.append(
                 f"Categories with fewer than about {max(self.thresholds.values()):,} rows were lost, if there were "

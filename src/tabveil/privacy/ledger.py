@@ -17,6 +17,7 @@ from pydantic import Field
 
 from tabveil.errors import InputError
 from tabveil.files import check_file, staged_file
+from tabveil.files.spelling import in_full
 from tabveil.privacy.accounting import Charge
 from tabveil.privacy.libraries import library
 from tabveil.stored import Frozen, check_version
@@ -103,8 +104,8 @@ class Ledger:
         if epsilon > book.epsilon_left or delta > book.delta_left:
             is_spent = min(book.epsilon_left, book.delta_left) <= 0
             raise InputError(
-                f"The ledger {self.path} has epsilon {book.epsilon_left:g} and delta {book.delta_left:g} left, and "
-                f"this release needs {epsilon:g} and {delta:g}. "
+                f"The ledger {self.path} has epsilon {in_full(book.epsilon_left)} and delta "
+                f"{in_full(book.delta_left)} left, and this release needs {in_full(epsilon)} and {in_full(delta)}. "
                 + ("Sample" if is_spent else "Ask for less, or sample")
                 + " from an earlier model, which is free."
             )

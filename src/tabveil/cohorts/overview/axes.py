@@ -22,6 +22,7 @@ from tabveil.columns.kinds.identifier import Identifier
 from tabveil.columns.kinds.number import numbers_in, read_numbers
 from tabveil.documents import refusal
 from tabveil.errors import InputError
+from tabveil.files.spelling import in_full
 from tabveil.stored import Floats, Ints
 
 MISSING, OTHER = "(missing)", "(other)"
@@ -130,16 +131,12 @@ def _ranges(column: Column, numbers: Floats, are_years: bool, ladder: Ladder | N
     atoms[~on_scale] = len(lows) + pd.Index(tail).get_indexer(markers.where(common, OTHER).where(~is_gap, MISSING))
 
     whole = bool((values == np.floor(values)).all())
-    rungs: _Rungs = [([*map(_spell, lows), *tail], "By year" if are_years else "As recorded")] if as_recorded else []
+    rungs: _Rungs = [([*map(in_full, lows), *tail], "By year" if are_years else "As recorded")] if as_recorded else []
     for step, edges in enumerate(binnings):
         labels = _range_labels(edges, whole, are_years)
         note = "Coarsened to wider ranges" if step else "In ranges"
         rungs.append(([*(labels[each] for each in np.searchsorted(edges, lows, side="right")), *tail], note))
     return column.by_row(atoms, len(lows) + len(tail) - 1), rungs
-
-
-def _spell(number: float) -> str:
-    return repr(float(number)).removesuffix(".0")
 
 
 def _range_labels(edges: Sequence[float], whole: bool, are_years: bool) -> list[str]:
@@ -155,12 +152,12 @@ def _range_labels(edges: Sequence[float], whole: bool, are_years: bool) -> list[
 
     def between(low: float, high: float) -> str:
         if not whole or low % 1 or high % 1:
-            return f"{_spell(low)} to under {_spell(high)}"
-        return _spell(low) if high == low + 1 else f"{_spell(low)} to {_spell(high - 1)}"
+            return f"{in_full(low)} to under {in_full(high)}"
+        return in_full(low) if high == low + 1 else f"{in_full(low)} to {in_full(high - 1)}"
 
     first, last = ("before {}", "{} or later") if are_years else ("under {}", "{} and over")
     middle = [between(low, high) for low, high in pairwise(edges)]
-    return [first.format(_spell(edges[0])), *middle, last.format(_spell(edges[-1]))]
+    return [first.format(in_full(edges[0])), *middle, last.format(in_full(edges[-1]))]
 
 
 def _categories(column: Column, ladder: Ladder | None, k: int) -> tuple[Ints, _Rungs]:
