@@ -59,6 +59,34 @@ def test_many_public_codes_are_no_keys(name, values):
     assert tabveil.infer_schema(pd.DataFrame({name: values})).columns[name].name == "category"
 
 
+def visits(values):
+    """Give each value a few rows, in no order."""
+    return pd.DataFrame({"lfd": np.random.default_rng(1).choice(values, 6 * len(values))})
+
+
+def test_a_short_numeric_key_is_replaced_whatever_its_column_is_called(pass_through):
+    real = visits(10_000 + np.random.default_rng(0).choice(50_000, 300, replace=False))
+    assert not pass_through(real)["lfd"].isin(real["lfd"]).any()
+    assert "keys that repeat" in tabveil.infer_schema(real).warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("draw", "is_announced"),
+    [
+        (lambda rng: rng.normal(52_000, 9000, 300), True),
+        (lambda rng: rng.lognormal(10, 1, 300), True),
+        (lambda rng: 453.6 * np.arange(100, 400), False),
+        (lambda rng: 50 * rng.integers(20, 900, 300), False),
+        (lambda rng: rng.integers(43_000, 44_500, 300), False),
+    ],
+    ids=["each person's income", "a skewed one", "pounds as grams", "round prices", "day numbers"],
+)
+def test_a_measurement_that_repeats_is_no_key(draw, is_announced):
+    schema = tabveil.infer_schema(visits(draw(np.random.default_rng(0)).astype(int)))
+    assert schema.columns["lfd"].name == "integer"
+    assert any("neighbours never occur" in warning for warning in schema.warnings) == is_announced
+
+
 def test_runs_of_one_number_are_announced():
     schema = tabveil.infer_schema(pd.DataFrame({"lfd": np.repeat(RNG.permutation(200), 6)}))
     assert "pass it as --unit" in schema.warnings[0]

@@ -13,6 +13,7 @@ from tabveil.columns.contacts import EMAIL, PERSONAL_NUMBER
 from tabveil.columns.kinds.base import Codec, Guess, Kind
 from tabveil.columns.kinds.category import MISSING_LABEL
 from tabveil.columns.kinds.date_formats import LOOKS_LIKE_A_DATE
+from tabveil.columns.kinds.keys import repeat_in_isolation, spread_evenly
 from tabveil.columns.kinds.number import POSTCODE_WORDS, numbers_in, read_numbers
 from tabveil.columns.shapes import Shape
 from tabveil.columns.table import Categories, Field
@@ -154,6 +155,8 @@ class Identifier(Kind):
         # A national number that begins with a zero loses it as a number.
         if numbers.min() > 0 and (shortest == longest >= 8 or 9 <= shortest == longest - 1 <= 12):
             return Guess(cls(), "long whole numbers of one length", _MAY_BE_MEASURED)
+        if repeat_in_isolation(column, numbers) and spread_evenly(numbers):
+            return Guess(cls(), "scattered whole numbers, each with a few rows", _SCATTERED)
         return None
 
     def learn(self, column: Column) -> IdentifierCodec:
@@ -188,6 +191,10 @@ _UNREAD = (
 _MAY_BE_CODES = (
     "The cells look like keys or names that repeat, and are replaced. If they name a person or a host, pass the "
     'column as --unit. If they are public codes, set kind = "category"'
+)
+_SCATTERED = (
+    "The numbers look like keys that repeat, and are replaced. If they name a person or a host, pass the column as "
+    '--unit. If they are measurements, set kind = "integer"'
 )
 _BARE = "Addresses without dots or colons are replaced as identifiers. Write them in the usual way to get pseudonyms"
 _MAY_BE_MEASURED = 'Long numbers are replaced as identifiers. If they are measurements, set kind = "integer"'

@@ -13,6 +13,7 @@ from pydantic import Field
 from tabveil.columns.column import Column
 from tabveil.columns.kinds.base import Guess
 from tabveil.columns.kinds.category import Category
+from tabveil.columns.kinds.keys import repeat_in_isolation
 from tabveil.columns.kinds.measure import Measure, MeasureCodec, common_step
 from tabveil.columns.kinds.placeholders import refusal_codes, top_code
 from tabveil.columns.table import Numbers
@@ -29,6 +30,10 @@ _CODED = "Codes for no answer, or a top code, recur as they are (see `missing` a
 _RUNS = (
     "Rows come in runs of one number, as they would with a repeating key. If it names a person or a host, pass it "
     "as --unit: until then its values can recur in the output"
+)
+_ISOLATED = (
+    "Numbers repeat although their neighbours never occur, as a key or one person's value would. If people or hosts "
+    "have several rows, name them with --unit: until then these values can recur in the output"
 )
 _MANY_RUNS = 150
 _EXACT = 2**53
@@ -174,7 +179,12 @@ class Integer(Numeric):
         if _CODE_WORDS & set(column.words[-1:]):
             return Guess(Category(), "whole numbers with the name of a code")
         guess = cls._guess(column, "whole numbers")
-        return replace(guess, doubt=_RUNS) if column.units is None and _come_in_runs(column) else guess
+        if column.units is None and _come_in_runs(column):
+            return replace(guess, doubt=_RUNS)
+        would_recur = column.counts[column.common].sum() > column.present / 4
+        if column.units is None and would_recur and repeat_in_isolation(column, numbers):
+            return replace(guess, doubt=_ISOLATED)
+        return guess
 
     def learn(self, column: Column) -> NumberCodec:
         return learn_numbers(column, self, decimals=0)

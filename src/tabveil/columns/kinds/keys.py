@@ -1,0 +1,43 @@
+"""Telling a key that repeats from a measurement, by the whole numbers alone.
+
+A measurement repeats a value because its scale has few, so it also takes the neighbouring ones. A key repeats
+although nearly all its neighbours are unused.
+"""
+
+import numpy as np
+
+from tabveil.columns.column import Column
+from tabveil.stored import Floats
+
+_MANY = 100
+_LEAST_ROWS_EACH = 1.5
+_BUSIEST = 0.1
+_LEAST_GAP = 10
+"""In steps of the scale. Among values so far apart, chance repeats fewer than one in ten."""
+_LEAST_MIDDLE = 0.4
+"""The share of the range that the middle half of the values take. It is 0.5 for keys, and about 0.25 for a bell."""
+
+
+def repeat_in_isolation(column: Column, numbers: Floats) -> bool:
+    """Say whether many numbers each have several rows, and lie far apart at irregular distances.
+
+    Regular distances are those of a coarse scale, such as pounds written as grams.
+    """
+    values, counts = np.unique(numbers), column.counts[~column.is_placeholder]
+    if len(values) < _MANY or counts.mean() < _LEAST_ROWS_EACH or counts.max() > _BUSIEST * counts.sum():
+        return False
+    if values[0] < 0 or values[-1] >= 2**53:
+        return False
+    gaps = np.diff(values).astype(np.int64)
+    short, usual = np.quantile(gaps, [0.1, 0.5])
+    return bool(usual >= _LEAST_GAP * np.gcd.reduce(gaps) and short < usual / 2)
+
+
+def spread_evenly(numbers: Floats) -> bool:
+    """Say whether distinct numbers fill their range as drawn or counted keys do, without a measurement's tails.
+
+    >>> spread_evenly(np.arange(100.0)), spread_evenly(np.arange(100.0) ** 4)
+    (True, False)
+    """
+    first, low, high, last = np.quantile(numbers, [0, 0.25, 0.75, 1])
+    return bool(high - low >= _LEAST_MIDDLE * (last - first))
