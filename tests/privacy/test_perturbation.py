@@ -9,9 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import ks_2samp, spearmanr
 from tables import patients as make_patients
+from typer.testing import CliRunner
 
 import tabveil
 from tabveil import InputError, OutputError
+from tabveil.cli import app
 from tabveil.privacy.perturbation import MECHANISMS, local, updp
 from tabveil.privacy.perturbation.histograms import noisy_reference
 
@@ -144,6 +146,14 @@ def test_the_command_writes_a_label_and_a_report(tmp_path, open_page):
     before, after, *_ = map(float, section.locator("tbody tr").last.locator(".figure").all_inner_texts())
     assert after < before - 0.1
     assert_refused(command(*words[:5], "updp", cwd=tmp_path), "--reference")
+
+
+def test_the_command_takes_the_option_that_settles_a_doubtful_file(tmp_path):
+    (tmp_path / "doses.csv").write_text("ward;dose\n" + "".join(f"a;1.{n:03d}\n" for n in range(60)))
+    words = ["perturb", str(tmp_path / "doses.csv"), "--mechanism", "laplace", "--out", str(tmp_path / "noisy.csv")]
+    assert "--read decimal" in str(CliRunner().invoke(app, words).exception)
+    assert CliRunner().invoke(app, [*words, "--read", "decimal=."]).exit_code == 0
+    assert tabveil.read(tmp_path / "noisy.csv", decimal=".")["dose"].between(1, 1.06).all()
 
 
 def test_a_release_is_audited_after_its_noise(tmp_path):

@@ -52,8 +52,8 @@ def evaluate(
     with progress_bar(quiet) as progress:
         report = tabveil.evaluate(
             options.origin([real], sheet, table, query, read),
-            options.origin([str(synthetic)], None, None, None, read),
-            holdout=None if holdout is None else options.origin([str(holdout)], None, None, None, read),
+            options.file(synthetic, read),
+            holdout=None if holdout is None else options.file(holdout, read),
             schema=schema,
             target=target,
             unit=unit,

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 _reading = partial(Option, rich_help_panel="Reading")
 Data = Annotated[
     list[str],
-    Argument(metavar="DATA...", help="The real table: one or more files, or a database URL.", show_default=False),
+    Argument(metavar="DATA", help="The real table: one or more files, or a database URL.", show_default=False),
 ]
 Sheet = Annotated[str | None, _reading(metavar="NAME", help="The sheet of a workbook.")]
 Table = Annotated[str | None, _reading(metavar="NAME", help="The table of a database.")]
@@ -49,6 +49,11 @@ def origin(
     from tabveil.files import Origin
 
     return Origin.of(data, **{"sheet": sheet, "table": table, "query": query, **pairs("--read", read)})
+
+
+def file(path: Path, read: list[str] | None) -> "Origin":
+    """Give a table that is one file. `--read` applies to every file of a command."""
+    return origin([str(path)], None, None, None, read)
 
 
 def pairs(option: str, texts: list[str] | None) -> dict[str, str]:

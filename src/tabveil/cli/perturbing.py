@@ -34,6 +34,7 @@ def perturb(
     reference: Annotated[Path | None, Option(metavar="REAL", help="The real table, for the last two.")] = None,
     report: Annotated[Path | None, Option(metavar="DIR", help="Compare with the reference, before and after.")] = None,
     schema: options.Schema = None,
+    read: options.Read = None,
     jobs: options.Jobs = None,
     overwrite: options.Overwrite = False,
     quiet: options.Quiet = False,
@@ -41,10 +42,10 @@ def perturb(
     """Add noise to a finished synthetic table. This gives no formal guarantee."""
     with progress_bar(quiet) as progress:
         tabveil.perturb(
-            synthetic,
+            options.file(synthetic, read),
             mechanism,
             noise_epsilon=noise_epsilon,
-            reference=reference,
+            reference=None if reference is None else options.file(reference, read),
             schema=schema,
             out=out,
             report=report,
