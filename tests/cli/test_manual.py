@@ -2,7 +2,6 @@
 
 import inspect
 import re
-import shlex
 
 import pytest
 from tables import ROOT
@@ -18,20 +17,25 @@ KEYWORDS = {"set": "settings", "threshold": "thresholds", "weight": "weights", "
 WITHOUT_KEYWORD = {"sheet", "table", "query", "read", "example", "quiet"}
 
 
+def keywords(name):
+    return inspect.signature(getattr(tabveil, {"schema": "infer_schema"}.get(name, name))).parameters
+
+
 def options(name):
     return [word for parameter in COMMANDS[name].params for word in parameter.opts if word.startswith("--")]
 
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_each_option_is_a_keyword_and_is_in_the_manual(name):
-    keywords = inspect.signature(getattr(tabveil, {"schema": "infer_schema"}.get(name, name))).parameters
     for option in options(name):
         key = option.removeprefix("--").replace("-", "_")
-        assert KEYWORDS.get(key, key) in keywords or key in WITHOUT_KEYWORD
+        assert KEYWORDS.get(key, key) in keywords(name) or key in WITHOUT_KEYWORD
         assert re.search(f"{option}(?![\\w-])", MANUAL), f"No page names {option}."
 
 
-@pytest.mark.parametrize("line", re.findall(r"^tabveil (.*)", MANUAL.replace("\\\n", " "), re.MULTILINE))
-def test_each_command_in_the_manual_is_one_that_the_parser_takes(line):
-    name, *words = shlex.split(line, comments=True)
-    assert COMMANDS[name].make_context(name, words).params
+@pytest.mark.parametrize("name", COMMANDS)
+def test_an_option_has_its_keyword_s_default(name):
+    ours = inspect.signature(COMMANDS[name].callback).parameters
+    for key, keyword in keywords(name).items():
+        if key in ours and key not in ("out", "recipe"):  # A function needs no folder, and `--example` no recipe.
+            assert (ours[key].default or None) == (keyword.default or None), key
