@@ -86,9 +86,11 @@ def test_a_disk_that_fills_leaves_nothing(folder):
 
 
 def test_ctrl_c_leaves_nothing(tmp_path):
-    with subprocess.Popen([*COMMAND, "demo"], cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
+    patients(5000).to_csv(tmp_path / "real.csv", index=False)
+    endless = ["run", "real.csv", "--out", "out", "--rows", str(10**10)]
+    with subprocess.Popen([*COMMAND, *endless], cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
         next(line for line in process.stderr if line.startswith("Fitting"))
         process.send_signal(signal.SIGINT)
         assert process.stderr.read().endswith("Stopped. Nothing partial was written.\n")
     assert process.returncode == 130
-    assert not list(tmp_path.iterdir())
+    assert [path.name for path in tmp_path.iterdir()] == ["real.csv"]
