@@ -45,6 +45,8 @@ class Perturbed:
     note: str
     """What was done and what it does not guarantee, in Markdown, to pass on with the table."""
     report: Report | None
+    warnings: tuple[str, ...]
+    """What was left out in reading the tables."""
 
     def __repr__(self) -> str:
         return f"<tabveil.Perturbed: {len(self.synthetic):,} rows, no formal guarantee>"
@@ -110,7 +112,7 @@ def perturb(
                 evidence.save(report, overwrite=True)
     elif evidence and report is not None:
         evidence.save(report, overwrite=True)
-    return Perturbed(frame, note, evidence)
+    return Perturbed(frame, note, evidence, source.notes_as("synthetic") + (real.notes_as("real") if real else ()))
 
 
 def note_path(table: Path) -> Path:

@@ -119,8 +119,8 @@ def evaluate(
             complete = declared.complete(source.frame, target, unit).noting(source.notes)
             rows = Rows.align(source.frame, made.frame, controls.frame if controls else None, complete, target, unit)
             Rules.parse(complete.rules, rows.encoding)  # Refuses a mistyped rule before the slow work.
-        record = Record.of(source, complete, unit, seed).with_source("synthetic", made)
-        record = record.with_source("holdout", controls) if controls else record
+        record = Record.of(source, complete, unit, seed).with_other("synthetic", made)
+        record = record.with_other("holdout", controls) if controls else record
         report = Report(evaluate_rows(rows, seed, workers, plan, vet_controls=True), record)
     if out is not None:
         report.save(out, overwrite=overwrite)

@@ -103,3 +103,11 @@ def test_bad_options_are_refused(options, cause):
 def test_columns_are_split_at_commas_unless_the_name_has_one():
     source = open_source(PEOPLE.rename(columns={"bmi": "mass, by height"}))
     assert Plan.of(source, known=["age, sex", "mass, by height"]).known == ("age", "sex", "mass, by height")
+
+
+def test_rows_that_are_left_out_of_any_table_are_announced(tmp_path):
+    real, path = patients(100)[["sex", "age"]], tmp_path / "titled.csv"
+    path.write_text("Made on Monday\n" + patients(100, seed=1)[["sex", "age"]].to_csv(index=False))
+    expected = [f"The {role} table: Left out 1 row above the header." for role in ("synthetic", "holdout")]
+    assert list(tabveil.evaluate(real, path, holdout=path, jobs=1).warnings[:2]) == expected
+    assert list(tabveil.perturb(path, "laplace", jobs=1).warnings) == expected[:1]

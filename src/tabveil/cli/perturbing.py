@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 import tabveil
 from tabveil.cli import options
-from tabveil.cli.terminal import progress_bar, say
+from tabveil.cli.terminal import progress_bar, say, warn
 
 MECHANISMS = "laplace, exponential, piecewise, updp or dp-quantiles"
 _STRENGTH = "The strength of that noise: smaller is noisier. It is not a guarantee."
@@ -41,7 +41,7 @@ def perturb(
 ) -> None:
     """Add noise to a finished synthetic table. This gives no formal guarantee."""
     with progress_bar(quiet) as progress:
-        tabveil.perturb(
+        made = tabveil.perturb(
             options.file(synthetic, read),
             mechanism,
             noise_epsilon=noise_epsilon,
@@ -53,6 +53,7 @@ def perturb(
             jobs=jobs,
             progress=progress,
         )
+    warn(made.warnings)
     if not quiet:
         say(f"Wrote {out}. The noise gives no formal guarantee, as {out.name}.README.md beside it explains.")
         if report:

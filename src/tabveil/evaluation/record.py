@@ -81,6 +81,10 @@ class Record(Frozen):
         digest = Digest(role=role, name=None, sha256=hashlib.sha256(repr(source.labels).encode() + cells).hexdigest())
         return self.model_copy(update={"digests": (*self.digests, digest)})
 
+    def with_other(self, role: str, source: Source) -> Self:
+        """Add a table besides the real one, with what its reader left out."""
+        return self.model_copy(update={"warnings": (*self.warnings, *source.notes_as(role))}).with_source(role, source)
+
     def with_file(self, role: str, path: Path) -> Self:
         with path.open("rb") as file:
             digest = Digest(role=role, name=path.name, sha256=hashlib.file_digest(file, "sha256").hexdigest())

@@ -46,6 +46,10 @@ class Source:
         """What the reader decided or left out."""
         return self.format.notes if self.format else ()
 
+    def notes_as(self, role: str) -> tuple[str, ...]:
+        """Give the notes of one among several tables."""
+        return tuple(f"The {role} table: {note}" for note in self.notes)
+
     def column(self, label: str | int | None) -> str | None:
         """Give the name of a column that an option refers to."""
         if label is not None and str(label) not in self.frame.columns:
