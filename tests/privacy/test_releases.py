@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from tables import ROOT
+from typer.testing import CliRunner
 
 import tabveil
 from tabveil import DependencyError, InputError
+from tabveil.cli import app
 from tabveil.columns import as_schema
 from tabveil.privacy.declarations import declared_kinds
 
@@ -114,6 +116,14 @@ def test_a_guarantee_is_never_rounded_and_what_the_reader_left_out_stays_private
     assert left_out in release.report.warnings
     assert left_out not in note
     assert not tabveil.load(tmp_path / "out" / "private" / "model.tabveil").schema.warnings
+
+
+def test_fit_states_a_guarantee_that_comes_from_a_settings_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    VISITS[["ward"]].to_csv("real.csv", index=False)
+    (tmp_path / "settings.toml").write_text("epsilon = 2")
+    result = CliRunner().invoke(app, ["fit", "real.csv", "--settings", "settings.toml", "--out", "model"])
+    assert "Its guarantee is formal (ε = 2," in result.stdout
 
 
 def test_a_missing_extra_says_what_to_install(monkeypatch):

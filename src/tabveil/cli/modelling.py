@@ -87,7 +87,7 @@ def fit(
     if not quiet:
         for note in model.notes:
             say(note)
-        if epsilon is None:
+        if not model.guarantee.startswith("formal"):
             say(f"Wrote {out}. It has no formal guarantee, so keep it as private as the real table.")
         else:
             say(f"Wrote {out}. Its guarantee is {model.guarantee}, and covers every sample drawn from it.")
