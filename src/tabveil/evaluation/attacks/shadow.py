@@ -13,6 +13,7 @@ from tabveil.columns import Table
 from tabveil.evaluation.attacks.pool import Pool
 from tabveil.evaluation.features import Features
 from tabveil.evaluation.levels import levels
+from tabveil.evaluation.recall import recalled
 from tabveil.evaluation.rows import some, stacked
 from tabveil.stored import Array, Floats
 from tabveil.workers import Workers
@@ -48,10 +49,14 @@ def shadow_scores(
         fits.append((both.take(was_in[-1]), both))
     with warnings.catch_warnings():  # The networks are meant to run for all their epochs.
         warnings.filterwarnings("ignore", module="sklearn")
-        work = partial(_signs, int(rng.integers(2**31)))
+        work = partial(_recalled_signs, int(rng.integers(2**31)))
         signs = workers.map("Training shadow models", work, [(*learnable(a), *learnable(b)) for a, b in fits])
         attack = LogisticRegression().fit(np.concatenate(signs[2:]), np.concatenate(was_in))
     return pool.by_unit(attack.decision_function(signs[0])), pool.by_unit(attack.decision_function(signs[1]))
+
+
+def _recalled_signs(seed: int, fit: tuple[Array, Array, Array, Array]) -> Floats:
+    return recalled(("shadow", seed, fit), partial(_signs, seed, fit))
 
 
 def _signs(seed: int, fit: tuple[Array, Array, Array, Array]) -> Floats:

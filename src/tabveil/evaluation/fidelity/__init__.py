@@ -12,6 +12,7 @@ from tabveil.evaluation.fidelity.pairs import compare_pairs, correlations
 from tabveil.evaluation.fidelity.resemblance import compare_columns, resemblance, summarise
 from tabveil.evaluation.fidelity.rules import check_rules, declared_rules
 from tabveil.evaluation.fidelity.skips import find_skips
+from tabveil.evaluation.recall import recalled
 from tabveil.evaluation.results import Fidelity, Measure
 from tabveil.evaluation.rows import Rows
 from tabveil.generators.boosted import found_rules
@@ -40,7 +41,8 @@ def measure_fidelity(rows: Rows, seed: int, workers: Workers) -> Fidelity:
         lambda: find_skips(real, rows.min_count),
     ]
     detected, fresh, pairs, columns, (gaps, missing, patterns), skips = workers.map("Measuring fidelity", call, pieces)
-    found = found_rules(replace(real, min_count=rows.min_count), seed, workers)
+    searched = replace(real, min_count=rows.min_count)
+    found = recalled(("rules", searched, seed), lambda: found_rules(searched, seed, workers))
     kept, rules = check_rules([*declared_rules(rows), *found, *skips], rows)
     detection = Measure(name="detection", title="Detection AUC", better="lower")
     if detected is None:
