@@ -22,7 +22,7 @@ def search(draw, score, trials, starts=(), seed=0, at_once=1):
         future.set_result(Finished(about={}, outcomes=(Outcome(scores=scores, error=None if scores else "No."),)))
         return future
 
-    return Optimiser(trials, Ranking(), seed, at_once).search(starts, draw, start)
+    return Optimiser(trials, Ranking(), seed, at_once).search([(x, {"x": x}) for x in starts], draw, start)
 
 
 def number(pick):
@@ -32,6 +32,14 @@ def number(pick):
 def test_the_search_closes_in_on_the_optimum():
     gaps = [abs(trial.point - 0.8) for trial in search(number, lambda x: abs(x - 0.8), 40)]
     assert np.median(gaps[20:]) < 0.1  # Random points would give 0.3.
+
+
+def test_the_estimator_is_drawn_to_a_starting_point_that_is_best():
+    def distance(score):
+        searches = [search(number, lambda x: score if x == 0.9 else x, 7, [0.9], seed) for seed in range(10)]
+        return np.mean([abs(trials[-1].point - 0.9) for trials in searches])
+
+    assert distance(-1) < distance(2) / 2
 
 
 def test_the_search_learns_to_avoid_failures_and_replaces_them():
@@ -94,6 +102,16 @@ def test_every_candidate_is_one_that_run_accepts_and_keeps_within_the_caps(name,
         assert budget.delta <= 1e-6
     else:
         assert drawn.epsilon is None
+
+
+@pytest.mark.parametrize(("name", "fixed", "cap"), _CASES)
+def test_the_estimator_learns_from_the_defaults_unless_they_lie_outside_the_published_ranges(name, fixed, cap):
+    space, future = Space.of(name, fixed, (), Budget.of(cap), "auto"), Future()
+    future.set_result(Finished(about={}, outcomes=(Outcome(),)))
+    starts = [(space.untuned(), space.untuned_picks())]
+    (trial,) = Optimiser(1, Ranking(), 0, 1).search(starts, space.draw, lambda number, point: future)
+    is_outside = fixed == {"preset": "paper"} and name in ("ctabgan", "tabddpm", "tabsyn", "tabdiff")
+    assert (trial.asked is None) == is_outside
 
 
 @given(st.data())

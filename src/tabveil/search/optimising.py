@@ -2,7 +2,7 @@
 
 import numbers
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any, Generic, Self, TypeVar
@@ -33,10 +33,21 @@ class Between:
     log: bool = False
     step: int = 1
 
+    @property
+    def is_whole(self) -> bool:
+        return isinstance(self.low, int) and isinstance(self.high, int)
+
+    def __contains__(self, value: float | None) -> bool:
+        if value is None or not self.low <= value <= self.high:
+            return False
+        return not self.is_whole or (value - self.low) % self.step == 0
+
 
 Dimension = Between | tuple[Any, ...]
 Pick = Callable[[str, Dimension], Any]
 """Gives a value from a named range, or one of some choices."""
+Picks = Mapping[str, Any]
+"""The values that would draw a point, by the names of their ranges."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +56,7 @@ class Trial(Generic[Point]):
     outcome: Outcome
     cpu_seconds: float | None = None
     asked: Any = field(default=None, repr=False, compare=False)
-    """Optuna's record of the picks. None for a starting point, which may lie outside the ranges."""
+    """Optuna's record of the picks. None for a starting point that lies outside the ranges."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +79,7 @@ class Optimiser:
 
     def search(
         self,
-        starts: Sequence[Point],
+        starts: Sequence[tuple[Point, Picks]],
         draw: Callable[[Pick], Point],
         start: Callable[[int, Point], Future[Finished | None]],
         tell: Callable[[int], None] = lambda succeeded: None,
@@ -83,7 +94,7 @@ class Optimiser:
             is_wanted = number - failures < self.trials and number < (self.attempts or 2 * self.trials)
             if is_open and is_wanted and len(running) < self.at_once:
                 known = done[: max(0, number + 1 - self.at_once)]
-                new = (starts[number], None) if number < len(starts) else self._propose(number, known, tried, draw)
+                new = _placed(*starts[number], draw) if starts[number:] else self._propose(number, known, tried, draw)
                 if new is None:
                     is_open = False
                 else:
@@ -120,7 +131,8 @@ class Optimiser:
         ]
         seeds = stream(self.seed, "proposals", number).integers(2**31, size=_REDRAWS).tolist()
         for redraw, seed in enumerate(seeds):  # A point that was tried is replaced by a random one.
-            study = optuna.create_study(sampler=optuna.samplers.TPESampler(n_startup_trials=RANDOM_TRIALS, seed=seed))
+            sampler = optuna.samplers.TPESampler(n_startup_trials=RANDOM_TRIALS, multivariate=False, seed=seed)
+            study = optuna.create_study(sampler=sampler)
             study.add_trials([] if redraw else history)
             asked = study.ask()
             if (point := draw(_picker(asked))) not in tried:
@@ -134,12 +146,32 @@ def check_count(option: str, count: object, least: int, most: int = MAX_TRIALS) 
     return int(count)
 
 
+def _placed(point: Point, picks: Picks, draw: Callable[[Pick], Point]) -> tuple[Point, Any]:
+    """Record a starting point as if it had been proposed, so that the estimator can search around it."""
+    from optuna.trial import FixedTrial
+
+    params: dict[str, Any] = {}
+    asked = FixedTrial(params)
+
+    def pick(name: str, dimension: Dimension) -> Any:
+        if (value := picks[name]) not in dimension:
+            raise KeyError(name)
+        params[name] = value if isinstance(dimension, Between) else dimension.index(value)
+        return _picker(asked)(name, dimension)
+
+    try:
+        draw(pick)
+    except KeyError:
+        return point, None
+    return point, asked
+
+
 def _picker(asked: Any) -> Pick:
     def pick(name: str, dimension: Dimension) -> Any:
         if not isinstance(dimension, Between):
             return dimension[asked.suggest_categorical(name, range(len(dimension)))]
         low, high = dimension.low, dimension.high
-        if isinstance(low, int) and isinstance(high, int):
+        if dimension.is_whole:
             return asked.suggest_int(name, low, high, step=dimension.step, log=dimension.log)
         return min(max(float(f"{asked.suggest_float(name, low, high, log=dimension.log):.3g}"), low), high)
 

@@ -8,7 +8,7 @@ from typing import Any, Self
 from tabveil.errors import InputError, unknown
 from tabveil.generators import check_device, check_formal, choose
 from tabveil.privacy import Budget
-from tabveil.search.optimising import Between, Dimension, Pick
+from tabveil.search.optimising import Between, Dimension, Pick, Picks
 from tabveil.stored import Frozen
 
 LOSSES = {"plain": (), "correlation": ("alpha",), "distribution": ("beta",), "both": ("alpha", "beta")}
@@ -124,6 +124,14 @@ class Space:
         ranges = {key: self._weights()[key] for key in LOSSES[self.losses[0]]}
         middles = {key: float(f"{sqrt(own.low * own.high):.3g}") for key, own in ranges.items()}
         return self.default.model_copy(update={"settings": middles | self.default.settings})
+
+    def untuned_picks(self) -> Picks:
+        values = self.resolved | self.untuned().settings | {"loss": self.losses[0], "length": 1.0}
+        own = {
+            f"{self.default.generator}.{key}": tuple(value) if isinstance(value, list) else value
+            for key, value in values.items()
+        }
+        return own | {"epsilon": self.default.epsilon, "delta": self.default.delta}
 
     def draw(self, pick: Pick) -> Candidate:
         default, fixed = self.default, self.default.settings

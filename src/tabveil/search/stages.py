@@ -71,7 +71,8 @@ def tune_generators(
 
     tell = partial(_tell, progress, "Tuning the generator", optimiser.trials)
     tell(0)
-    return optimiser.search([space.untuned() for space in spaces], draw, start, tell)
+    starts = [(space.untuned(), {"generator": place, **space.untuned_picks()}) for place, space in enumerate(spaces)]
+    return optimiser.search(starts, draw, start, tell)
 
 
 def _tell(progress: Progress, stage: str, total: int, done: int) -> None:
