@@ -58,6 +58,11 @@ class Comparison:
         """One row for each table, seed and method, with all its scores."""
         return self._standings.runs_frame()
 
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """Why trials failed, if any did."""
+        return tuple(self._standings.warnings)
+
     def __repr__(self) -> str:
         return comparison_summary(self._standings)
 

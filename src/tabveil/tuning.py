@@ -61,6 +61,11 @@ class Tuning:
         """One row for each trial, with all its scores."""
         return self._history.frame()
 
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """What deserves a look, in the table and in the trials."""
+        return tuple(self._history.warnings)
+
     def __repr__(self) -> str:
         return tuning_summary(self._history)
 

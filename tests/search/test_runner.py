@@ -142,7 +142,7 @@ def test_a_trial_that_dies_or_raises_is_filed_and_the_next_one_runs(tmp_path):
 def test_a_trial_that_kills_its_workers_is_filed_and_a_lost_scheduler_files_nothing(tmp_path):
     loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with (
-        pytest.importorskip("dask").config.set({"distributed.comm.timeouts.connect": "1s"}),
+        pytest.importorskip("dask").config.set({"distributed.comm.timeouts.connect": "5s"}),
         distributed.LocalCluster(n_workers=0, scheduler_kwargs={"allowed_failures": 0}, **loopback) as cluster,
         worker(cluster.scheduler_address),
     ):

@@ -206,7 +206,7 @@ def test_an_unaccounted_search_says_so_and_spares_the_controls(people, nearby, s
     release = tabveil.run(people, tmp_path / "release", settings=path, jobs=1)
     (training, validation), (members, controls) = seen
     assert training | validation == members
-    assert 80 < len(controls) < 160
+    assert 60 < len(controls) < 185  # A tenth by secret coins, within six standard deviations.
     assert release.model.guarantee == "formal (ε = 5, δ = 1e-06)"
     assert "not their choice" in (tmp_path / "release" / "share" / "README.md").read_text()
     assert any("not their choice" in note for note in tabveil.fit(people, settings=path, jobs=1).notes)

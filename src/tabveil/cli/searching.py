@@ -95,7 +95,7 @@ def tune(
             device=device,
             progress=progress,
         )
-    warn(tuning._history.warnings)
+    warn(tuning.warnings)
     if not quiet:
         say(repr(tuning))
         say(f"Keep private: {out / 'tuning.html'}, with the settings and the trials beside it")
@@ -105,7 +105,7 @@ def tune(
 def compare(
     data: Annotated[
         list[str],
-        Argument(metavar="DATA...", help="A file for each table, or one comparison file (.toml).", show_default=False),
+        Argument(metavar="DATA", help="A file for each table, or one comparison file (.toml).", show_default=False),
     ],
     out: options.Folder,
     target: options.Target = None,
@@ -172,7 +172,7 @@ def compare(
             device=device,
             progress=progress,
         )
-    warn(comparison._standings.warnings)
+    warn(comparison.warnings)
     if not quiet:
         say(repr(comparison))
         say(f"Keep private: {out / 'comparison.html'}, with ranks.csv and runs.csv beside it")
