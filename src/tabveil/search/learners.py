@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from functools import partial
 from math import e, isfinite
 from typing import Any
 
@@ -18,7 +17,12 @@ from tabveil.search.outcomes import Outcome, Score
 from tabveil.stored import Frozen, Ints
 
 _SHARE = Between(0.0, 1.0)
-_LOGISTIC: dict[str, Dimension] = {"C": Between(e**-4, e**4, True), "max_iter": Between(50, 200), "l1_ratio": _SHARE}
+_LOGISTIC: dict[str, Dimension] = {
+    "C": Between(e**-4, e**4, True),
+    "max_iter": Between(50, 200),
+    "l1_ratio": _SHARE,
+    "solver": ("saga",),
+}
 _ELASTIC: dict[str, Dimension] = {
     "alpha": Between(1e-4, 10.0, True),  # The target is standardised here, and from about 1 no input would be used.
     "l1_ratio": Between(0.01, 1.0),
@@ -65,11 +69,13 @@ class TunedLearner(Frozen):
     @classmethod
     def draw(cls, learner: str, classify: bool, pick: Pick) -> "TunedLearner":
         space = LEARNERS[learner][not classify]
-        return cls(learner=learner, settings={key: pick(key, dimension) for key, dimension in space.items()})
+        settings = {key: pick(key, dimension) for key, dimension in space.items()}
+        if "form" in settings:  # Not every penalty goes with every loss, so the two are drawn as one.
+            settings["penalty"], settings["loss"] = settings.pop("form").split()
+        return cls(learner=learner, settings=settings)
 
     def scores(self, task: Task, train: Table) -> dict[str, float]:
-        learner = Learner(self.learner, partial(_build, self.learner, self.settings))
-        return task.scores(learner.predict(0, train, task.test, task.target, task.inputs))
+        return task.scores(Learner(self.learner, self.settings).predict(train, task.test, task.target, task.inputs))
 
     def cross_validate(self, task: Task) -> list[Outcome]:
         """Give every score in every fold of the real rows. Each is ranked on its own."""
@@ -97,25 +103,3 @@ def _folds(task: Task) -> Ints:
         first = units = np.arange(task.real.rows)
     turns = np.argsort(np.argsort(task.real.arrays[task.target][first], kind="stable"))
     return np.asarray(turns[units] % FOLDS)
-
-
-def _build(learner: str, settings: Mapping[str, Any], classify: bool, _: float) -> Any:
-    from sklearn import ensemble, linear_model, svm
-
-    own = {**settings, "random_state": 0}
-    if learner == "XGBoost":
-        from xgboost import XGBClassifier, XGBRegressor
-
-        return (XGBClassifier if classify else XGBRegressor)(**own, n_jobs=1)
-    if learner == "random forest":
-        return (ensemble.RandomForestClassifier if classify else ensemble.RandomForestRegressor)(**own)
-    if learner == "linear SVM" and classify:
-        penalty, loss = own.pop("form").split()
-        return svm.LinearSVC(**own, penalty=penalty, loss=loss)
-    if learner == "linear SVM":
-        return svm.LinearSVR(**own)
-    linear = linear_model.LogisticRegression(**own, solver="saga") if classify else linear_model.ElasticNet(**own)
-    if learner == "linear":
-        return linear
-    bagging = ensemble.BaggingClassifier if classify else ensemble.BaggingRegressor
-    return bagging(linear, n_estimators=3, max_samples=1 / 3, random_state=0)

@@ -11,7 +11,7 @@ from tabveil.columns import Categories, Table
 from tabveil.columns.table import count_holders
 from tabveil.evaluation.results import ClassScore, Measure, Score
 from tabveil.evaluation.rows import Rows, figures, some, stacked
-from tabveil.evaluation.utility.learners import BOOSTED_TREES, THE_FIVE, Learner
+from tabveil.evaluation.utility.learners import BOOSTED_TREES, Learner, the_five
 from tabveil.evaluation.utility.scores import LOWER_IS_BETTER, class_rates, classification_scores, regression_scores
 from tabveil.stored import Floats
 from tabveil.workers import Workers
@@ -75,13 +75,13 @@ def train_on_synthetic(
     task = find_task(rows, rng)
     if isinstance(task, str):
         return _MEASURE.not_taken(task), [], []
-    learners = [BOOSTED_TREES, *(THE_FIVE if thorough else ())]
     sources = [task.real, task.synthetic, *([stacked(task.real, task.synthetic)] if thorough else [])]
     with warnings.catch_warnings():  # A learner that stops early does so for real and synthetic rows alike.
         warnings.filterwarnings("ignore", module="sklearn")
-        tune = partial(_best_setting, task, some(task.real, MAX_TUNING_ROWS, rng))
-        settings = [0.0, *(workers.map("Tuning the learners", tune, THE_FIVE) if thorough else ())]
-        fits = [(*tuned, source) for tuned in zip(learners, settings, strict=True) for source in sources]
+        tune = partial(_best_of, task, some(task.real, MAX_TUNING_ROWS, rng))
+        tuned = workers.map("Tuning the learners", tune, the_five(task.is_classification)) if thorough else []
+        learners = [BOOSTED_TREES, *tuned]
+        fits = [(learner, source) for learner in learners for source in sources]
         found = workers.map("Measuring utility", partial(_fit, task), fits)
 
     scores = []
@@ -104,27 +104,27 @@ def train_on_synthetic(
     return measure, scores, _by_class(task, [rates for _, rates in found[:2]], rows.min_count)
 
 
-def _fit(task: Task, fit: tuple[Learner, float, Table]) -> tuple[dict[str, float], tuple[Floats, ...]]:
-    learner, setting, train = fit
-    predicted = learner.predict(setting, train, task.test, task.target, task.inputs)
+def _fit(task: Task, fit: tuple[Learner, Table]) -> tuple[dict[str, float], tuple[Floats, ...]]:
+    learner, train = fit
+    predicted = learner.predict(train, task.test, task.target, task.inputs)
     rates = class_rates(task.test.arrays[task.target], predicted.argmax(axis=1)) if task.is_classification else ()
     return task.scores(predicted), rates
 
 
-def _best_setting(task: Task, real: Table, learner: Learner) -> float:
+def _best_of(task: Task, real: Table, choices: list[Learner]) -> Learner:
     """Choose by cross-validated balanced accuracy or R² on real rows. A unit's rows stay in one fold."""
     units, truth = np.unique(real.row_units(), return_inverse=True)[1], real.arrays[task.target]
     folds = (units if units.max() >= 10 * FOLDS else np.arange(real.rows)) % FOLDS
     order = np.argsort(folds, kind="stable")
 
-    def score(setting: float) -> float:
+    def score(learner: Learner) -> float:
         parts = ((real.take(folds != fold), real.take(folds == fold)) for fold in range(FOLDS))
-        predicted = np.concatenate([learner.predict(setting, *part, task.target, task.inputs) for part in parts])
+        predicted = np.concatenate([learner.predict(*part, task.target, task.inputs) for part in parts])
         if task.is_classification:
             return float(class_rates(truth[order], predicted.argmax(axis=1))[0].mean())
         return regression_scores(truth[order], predicted)["r2"]
 
-    return max(learner.settings, key=score)
+    return max(choices, key=score)
 
 
 def _by_class(task: Task, rates: list[tuple[Floats, ...]], min_count: int) -> list[ClassScore]:
