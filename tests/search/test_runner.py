@@ -6,8 +6,7 @@ import signal
 import subprocess
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 
 import pandas as pd
@@ -17,6 +16,7 @@ from command import COMMAND
 
 import tabveil
 from tabveil.search.journal import Journal, open_journal
+from tabveil.search.outcomes import Outcome
 from tabveil.search.runner import DIED, Finished, Job, open_runner
 from tabveil.workers import open_workers
 
@@ -41,18 +41,34 @@ def wait_until(condition):
     pytest.fail("It never happened.")
 
 
+KILLED_AFTER_TWO = f"""
+import os, signal, sys
+import psutil, tabveil
+
+def progress(stage, done, total):
+    if (stage, done) == ("Tuning the generator", 2):
+        print(*(child.pid for child in psutil.Process().children()), file=open(sys.argv[3], "w", buffering=1))
+        os.kill(os.getpid(), signal.SIGKILL)
+
+tabveil.tune(sys.argv[1], sys.argv[2], **{SEARCH}, jobs=1, progress=progress)
+"""
+
+
 @pytest.fixture(scope="module")
 def resumed(real, tmp_path_factory):
     """A search by local processes, killed and then resumed: its folder, and its trials and processes at the kill."""
-    folder = tmp_path_factory.mktemp("resumed")
-    options = [f"--{key.replace('_', '-')}={value}" for key, value in SEARCH.items()]
-    with subprocess.Popen([*COMMAND, "tune", real, "--out", folder, *options, "--jobs=1", "--quiet"]) as process:
-        wait_until(lambda: len(finished(folder)) >= 2 or process.poll())
-        children = psutil.Process(process.pid).children()
-        process.kill()
+    folder, pids = tmp_path_factory.mktemp("resumed"), tmp_path_factory.mktemp("children") / "pids"
+    assert subprocess.run([sys.executable, "-c", KILLED_AFTER_TWO, real, folder, pids]).returncode == -signal.SIGKILL
     before = finished(folder)
     tabveil.tune(real, folder, **SEARCH, jobs=1)
-    return folder, before, children
+    return folder, before, [int(pid) for pid in pids.read_text().split()]
+
+
+def is_alive(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 def test_a_killed_search_resumes_without_repeating_a_finished_trial(resumed):
@@ -61,21 +77,23 @@ def test_a_killed_search_resumes_without_repeating_a_finished_trial(resumed):
     assert 2 <= len(before) < len(after) == 6
     assert {name: after[name] for name in before} == before  # A repeat would name another process.
     assert children
-    wait_until(lambda: not any(child.is_running() and child.status() != "zombie" for child in children))
+    wait_until(lambda: not any(map(is_alive, children)))
 
 
 def test_ctrl_c_ends_the_trials_quietly_and_files_none_as_failed(real, tmp_path):
-    line = [*COMMAND, "tune", real, "--out", tmp_path, "--jobs=1", "--quiet"]
+    endless = ["--target=diabetes", "--learner-trials=2000"]
+    line = [*COMMAND, "tune", real, "--out", tmp_path, *endless, "--jobs=1", "--quiet"]
     with subprocess.Popen(line, stderr=subprocess.PIPE, text=True, process_group=0) as process:
 
-        def is_at_work():
-            return any(sum(child.cpu_times()[:2]) > 0.5 for child in psutil.Process(process.pid).children())
+        def has_begun():
+            with suppress(psutil.Error):
+                return any("LokyProcess" in str(child.cmdline()) for child in psutil.Process(process.pid).children())
 
-        wait_until(is_at_work)
+        wait_until(has_begun)
         os.killpg(process.pid, signal.SIGINT)  # As a terminal does.
         assert process.stderr.read() == "Stopped. Nothing partial was written.\n"
     assert process.returncode == 130
-    assert not finished(tmp_path)
+    assert not any("error" in each["outcomes"][0] for each in finished(tmp_path).values())
 
 
 @contextmanager
@@ -93,33 +111,51 @@ def processes(folder):
     return {int(each["process"].split(":")[-1]) for each in finished(folder).values()}
 
 
-def kill_a_worker_in_a_later_trial(scheduler, folder, search):
-    """Watch beside the search, not from within it: while the search waits for its watcher, it starts no trial."""
-    while not search.done():
-        proven = processes(folder)  # Read first. A trial is filed after it has left its worker.
-        for state in list(scheduler.workers.values()):
-            if state.pid in proven and state.processing:
-                os.kill(state.pid, signal.SIGKILL)
-                return state.pid
-        time.sleep(0.01)
-    return None
+def doom(folder, marker):
+    """Give what makes the first worker to start a second trial die in it, once its first trial is filed."""
+
+    def prepare_worker():
+        run, started = Job.__call__, []
+
+        def run_or_die(job):
+            if started:
+                with suppress(FileExistsError), marker.open("x") as claim:
+                    print(os.getpid(), file=claim, flush=True)
+                    while not (folder / "trials" / f"{started[0]}.json").exists():
+                        time.sleep(0.05)
+                    os.kill(os.getpid(), signal.SIGKILL)
+            started.append(job.key)
+            return run(job)
+
+        Job.__call__ = run_or_die
+
+    return prepare_worker
 
 
 def test_two_workers_give_the_local_result_although_one_is_killed(resumed, real, tmp_path):
+    out, marker = tmp_path / "out", tmp_path / "killed"
     with (
-        ThreadPoolExecutor(1) as thread,
         distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster,
         worker(cluster.scheduler_address) as first,
         worker(cluster.scheduler_address) as second,
     ):
         cluster.wait_for_workers(2, timeout=300)
-        search = thread.submit(tabveil.tune, real, tmp_path, **SEARCH, cluster=cluster.scheduler_address)
-        killed = kill_a_worker_in_a_later_trial(cluster.scheduler, tmp_path, search)
-        search.result()
-    assert killed in {first.pid, second.pid}
-    assert processes(tmp_path) == {first.pid, second.pid}
-    pd.testing.assert_frame_equal(scores(tmp_path), scores(resumed[0]), check_exact=True)
-    assert (tmp_path / "settings.toml").read_text() == (resumed[0] / "settings.toml").read_text()
+        with distributed.Client(cluster, set_as_default=False) as client:
+            client.run(doom(out, marker))
+        tabveil.tune(real, out, **SEARCH, cluster=cluster.scheduler_address)
+        assert {first.pid: first, second.pid: second}[int(marker.read_text())].wait() == -signal.SIGKILL
+    assert processes(out) == {first.pid, second.pid}
+    pd.testing.assert_frame_equal(scores(out), scores(resumed[0]), check_exact=True)
+    assert (out / "settings.toml").read_text() == (resumed[0] / "settings.toml").read_text()
+
+
+def test_two_searches_on_one_cluster_keep_their_like_named_trials_apart(nearby, tmp_path):
+    with open_workers(**nearby) as workers, ExitStack() as stack:
+        futures = []
+        for name in "ab":
+            runner = stack.enter_context(open_runner(Journal(tmp_path / name), workers))
+            futures.append(runner.submit(Job("same", {}, partial(list, [Outcome(error=name)]))))
+        assert [future.result().outcomes[0].error for future in futures] == ["a", "b"]
 
 
 def test_a_trial_that_dies_or_raises_is_filed_and_the_next_one_runs(tmp_path):

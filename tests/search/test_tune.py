@@ -1,4 +1,5 @@
 import json
+import time
 import tomllib
 
 import numpy as np
@@ -104,7 +105,8 @@ def test_the_parts_share_no_unit_and_hold_no_control(seed, held_out, most):
 
 
 def test_more_trials_extend_a_search_and_minutes_end_it(real, nearby, tmp_path):
-    assert len(tabveil.tune(real, tmp_path, **TVAE, trials=50, minutes=0.001, at_once=1, **nearby).trials) == 1
+    late = {"minutes": 0.001, "progress": lambda stage, done, total: time.sleep(0.1)}
+    assert len(tabveil.tune(real, tmp_path, **TVAE, trials=50, **late, **nearby).trials) == 1
     before = {path: path.stat().st_mtime_ns for path in (tmp_path / "trials").glob("*.json")}
     assert len(tabveil.tune(real, tmp_path, **TVAE, trials=2, **nearby).trials) == 2
     assert {path: path.stat().st_mtime_ns for path in before} == before

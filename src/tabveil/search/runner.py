@@ -12,8 +12,10 @@ from concurrent.futures import BrokenExecutor, CancelledError, Future, ThreadPoo
 from contextlib import contextmanager
 from dataclasses import dataclass
 from math import inf
+from multiprocessing import resource_tracker
 from queue import LifoQueue
 from typing import Any
+from uuid import uuid4
 
 from threadpoolctl import threadpool_limits
 
@@ -93,6 +95,9 @@ class _Processes:
                 raise CancelledError
             if self._pools[slot] is None:
                 self._pools[slot] = ProcessPoolExecutor(1, initializer=_follow, initargs=(os.getpid(),))
+            if os.name == "posix":  # A new process inherits this, and so does not hear Ctrl-C while Python starts.
+                resource_tracker.ensure_running()  # Its first start would lift the block.
+                signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
             return self._pools[slot].submit(job)
 
     def close(self) -> None:
@@ -129,8 +134,8 @@ class _Cluster:
     def run(self, job: Job) -> Finished:
         from distributed import KilledWorker
 
-        try:
-            finished: Finished = self._client.submit(job, key=f"trial-{job.key}").result()
+        try:  # A job's key is unique only in its folder, and Dask would give two searches' like-named tasks one result.
+            finished: Finished = self._client.submit(job, key=f"trial-{uuid4().hex}").result()
         except KilledWorker:
             return job.died()
         except (Exception, CancelledError) as error:
