@@ -5,7 +5,6 @@ import threading
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -158,13 +157,15 @@ def compare(
 
 def _run_all(contests: Sequence[Contest], seeds: range, runner: Runner, workers: Workers) -> list[Run]:
     """Keep as many runs going as there are places for trials, so that few copies of the rows are held at once."""
-    total, done, lock = len(contests) * len(seeds) * len(contests[0].fits), count(), threading.Lock()
+    total, done, lock = len(seeds) * sum(contest.pieces for contest in contests), 0, threading.Lock()
 
-    def tell() -> None:
+    def tell(more: int) -> None:
+        nonlocal done
         with lock:
-            workers.progress("Comparing", next(done), total)
+            done += more
+            workers.progress("Comparing", done, total)
 
-    tell()
+    tell(0)
     threads = ThreadPoolExecutor(workers.cluster.threads if workers.cluster else workers.jobs)
     try:
         futures = [threads.submit(contest.run, seed, runner, tell) for contest in contests for seed in seeds]

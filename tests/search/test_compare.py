@@ -8,6 +8,7 @@ from tables import ROOT, patients, public
 from tiny import NEURAL
 
 import tabveil
+from tabveil.pages.search import comparison_page, comparison_summary
 from tabveil.search.design import MethodEntry, expand, narrowed, read_design
 from tabveil.search.outcomes import Outcome, Score
 from tabveil.search.ranking import Ranking
@@ -72,6 +73,14 @@ def test_options_compare_tables_in_memory(nearby, tmp_path):
     assert runs["kst"].between(0.7, 1).all()
 
 
+def test_progress_counts_the_trials_of_a_tuned_method(nearby, tmp_path):
+    told = []
+    options = {"settings": {"effort": "quick"}, "perturb": "none,laplace", "trials": 3, "repeats": 1} | nearby
+    tabveil.compare(patients(400)[["sex", "age"]], tmp_path, **options, progress=lambda *each: told.append(each))
+    counts = [(done, total) for stage, done, total in told if stage == "Comparing"]
+    assert list(dict.fromkeys(counts)) == [(done, 4) for done in range(5)]  # Its space has two candidates.
+
+
 def test_a_block_is_a_table_however_many_seeds_it_has():
     def run(table, seed):
         outcomes = [Outcome(scores=(Score(name="gap", value=gap, group="fidelity"),)) for gap in range(3)]
@@ -80,6 +89,15 @@ def test_a_block_is_a_table_however_many_seeds_it_has():
 
     standings = Standings.of([run(table, seed) for table in "xy" for seed in range(20)], Ranking())
     assert (standings.blocks, standings.test.statistic, standings.test.sign(0, 2)) == (2, 4, "0")
+
+
+def test_a_leader_that_failed_the_audit_is_said_to_have(tmp_path, open_page):
+    outcomes = [Outcome(scores=(Score(name="gap", value=gap, group="fidelity"),), leaks=not gap) for gap in range(2)]
+    results = [Result(Candidate(generator="boosted", settings={}), outcome, 1) for outcome in outcomes]
+    standings = Standings.of([Run("x", 0, 1, 1, dict(zip("ab", results, strict=True)))], Ranking())
+    assert "1.00  a (failed the audit in 1 of 1 runs)\n  2.00  b\n" in comparison_summary(standings)
+    (tmp_path / "page.html").write_text(comparison_page(standings), encoding="utf-8")
+    assert "It failed the audit in 1 of 1 runs" in open_page(tmp_path / "page.html").inner_text("#conclusion")
 
 
 def test_each_generator_takes_the_losses_and_the_epsilon_that_it_can():

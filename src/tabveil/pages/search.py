@@ -108,8 +108,9 @@ def _conclusion(standings: Standings) -> str:
 
 
 def comparison_summary(standings: Standings) -> str:
-    lines = [f"Mean rank of {len(standings.methods)} methods; 1 is best"]
+    lines, runs = [f"Mean rank of {len(standings.methods)} methods; 1 is best"], len(standings.runs)
     for method in standings.order:
-        failed = f" (failed in {count} of {len(standings.runs)} runs)" if (count := standings.failures(method)) else ""
-        lines.append(f"{standings.test.mean_ranks[method]:6.2f}  {standings.methods[method]}{failed}")
+        counts = {"failed the audit": standings.leaks(method), "failed to run": standings.failures(method)}
+        notes = "".join(f" ({what} in {count} of {runs} runs)" for what, count in counts.items() if count)
+        lines.append(f"{standings.test.mean_ranks[method]:6.2f}  {standings.methods[method]}{notes}")
     return "\n".join([*lines, _conclusion(standings)])

@@ -1,7 +1,8 @@
 """Running every method of a comparison on the same rows."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 from tabveil.columns import Schema, as_schema
@@ -43,10 +44,19 @@ class Contest:
             contest = cls(
                 table, opened, as_schema(table.schema), opened.controls(design.seed), fits, design, most, device
             )
-            contest._benches(design.seed)
+            _ = contest._first
         except InputError as error:
             raise InputError(f"In the table {table.name!r}: {error}") from None
         return contest
+
+    @cached_property
+    def _first(self) -> tuple[Bench, Bench | None]:
+        return self._benches(self.design.seed)
+
+    @property
+    def pieces(self) -> int:
+        """What one run tells of in all: each method's fit, and its trials."""
+        return sum(1 + fit.trials for fit in self.fits)
 
     def _benches(self, seed: int) -> tuple[Bench, Bench | None]:
         """Give the bench of the test rows and, if any method is tuned, that of the validation rows."""
@@ -64,34 +74,32 @@ class Contest:
         own = int(stream(seed, "tuning").integers(2**31))
         return bench(0, self.design.thorough, seed), bench(1, False, own) if is_tuned else None
 
-    def run(self, seed: int, runner: Runner, tell: Callable[[], None]) -> Run:
-        test, validation = self._benches(seed)
+    def run(self, seed: int, runner: Runner, tell: Callable[[int], None]) -> Run:
+        test, validation = self._first if seed == self.design.seed else self._benches(seed)
         learning = Optimiser(self.design.learner_trials, Ranking(), seed, self.design.at_once)
-        test = replace(test, learners=tune_learners(test, learning, runner, _silent))
+        test = replace(test, learners=tune_learners(test, learning, runner, lambda *_: None))
+        validation = validation and replace(validation, learners=test.learners, ranks_budget=True)
         started = []
-        for fit, candidate in self._candidates(validation and replace(validation, learners=test.learners), runner):
-            future = runner.submit(test.job(candidate, list(fit.noises.values())))
-            future.add_done_callback(lambda _: tell())
-            started.append((fit, candidate, future))
+        for fit in self.fits:
+            candidate = self._tuned(fit, validation, runner, tell) if fit.trials and validation else fit.space.untuned()
+            started.append((fit, candidate, runner.submit(test.job(candidate, list(fit.noises.values())))))
         results = {}
         for fit, candidate, future in started:
             finished = future.result()
             assert finished is not None
+            tell(1)
             for name, outcome in zip(fit.noises, finished.outcomes, strict=True):
                 results[name] = Result(candidate, outcome, finished.cpu_seconds)
         return Run(self.table.name, seed, len(test.real), len(test.held_out), results)
 
-    def _candidates(self, validation: Bench | None, runner: Runner) -> Iterator[tuple[Fit, Candidate]]:
-        for fit in self.fits:
-            if fit.trials and validation:
-                optimiser = Optimiser(fit.trials, fit.ranking, validation.seed, self.design.at_once)
-                trials = tune_generators(
-                    replace(validation, ranks_budget=True), [fit.space], optimiser, runner, _silent
-                )
-                yield fit, trials[optimiser.best(trials)].point
-            else:
-                yield fit, fit.space.untuned()
+    def _tuned(self, fit: Fit, validation: Bench, runner: Runner, tell: Callable[[int], None]) -> Candidate:
+        optimiser, told = Optimiser(fit.trials, fit.ranking, validation.seed, self.design.at_once), 0
 
+        def progress(stage: str, done: int, total: int) -> None:
+            nonlocal told
+            tell(done - told)
+            told = done
 
-def _silent(stage: str, done: int, total: int) -> None:
-    pass
+        trials = tune_generators(validation, [fit.space], optimiser, runner, progress)
+        tell(fit.trials - told)  # A search may end early.
+        return trials[optimiser.best(trials)].point
