@@ -136,7 +136,7 @@ def tune(
         identity = {
             "command": "tune",
             "table": table.digest(),
-            "generators or settings": [(space.default.model_dump(), space.losses) for space in spaces],
+            "generators or settings": [(space.default.model_dump(), space.losses, space.weights) for space in spaces],
             "schema": digest(declared.to_dict()),
             "--target": table.target,
             "--unit": table.unit,

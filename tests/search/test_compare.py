@@ -30,6 +30,7 @@ def compared(real, nearby, tmp_path_factory):
     method = {"name": MARKUP, "settings": {"effort": "quick"}, "perturb": ["none", "laplace"], "noise_epsilon": 0.01}
     diverging = {"generator": "tvae", "settings": NEURAL["tvae"] | {"steps": 1, "alpha": 1e300}}
     table = {"file": str(real), "name": MARKUP, "target": "diabetes", "drop": "sex"}
+    table["schema"] = {"columns": {"sex": {"kind": "category"}}}  # A schema may name a column that is dropped.
     path = write(folder, repeats=5, tables=[table], methods=[diverging, method])
     return tabveil.compare(path, folder / "out", **nearby), path, folder / "out"
 
@@ -115,6 +116,12 @@ def test_each_generator_takes_the_losses_and_the_epsilon_that_it_can():
     ]
 
 
+def test_a_weight_that_is_set_leaves_the_plain_loss_plain():
+    entries = [MethodEntry(generator="tvae", loss=("plain", "both", "distribution"), settings={"alpha": 3})]
+    found = [fit.space.untuned().settings for fit in expand(entries, {}, "auto")]
+    assert [(each.get("alpha"), each.get("beta")) for each in found] == [(None, None), (3, 0.1), (None, 0.1)]
+
+
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
@@ -134,6 +141,8 @@ def test_each_generator_takes_the_losses_and_the_epsilon_that_it_can():
         ({"methods": [{}, {"generater": "tvae"}]}, "at method 2.*Did you mean 'generator'"),
         ({"methods": [{"perturb": "none, laplase"}]}, "Did you mean 'laplace'"),
         ({"methods": [{"generator": "tabsyn,boosted", "epsilon": 1}]}, "cannot give a formal guarantee"),
+        ({"methods": [{"perturb": "none,laplace", "loss": "both"}]}, "for neural generators"),
+        ({"methods": [{"generator": "tvae", "loss": "plain", "settings": {"beta": 1}}]}, "has the weight beta"),
         ({"methods": [{"aggregate": ["mean", "median"]}]}, "needs trials"),
         ({"methods": [{"generator": "aim", "epsilon": [n / 100 for n in range(1, 999)]}]}, "more than 200"),
     ],
@@ -168,8 +177,10 @@ def test_the_papers_experiments_run_when_shrunk(path, shrunk, nearby):
     content = tomlkit.parse(path.read_text()).unwrap()
     content |= {"tables": [{"file": "real.csv", "target": "diabetes"}], "repeats": 1, "thorough": False}
     for method in content["methods"]:
-        method["settings"] |= {"steps": 2, "layers": 8, "batch_size": 50}
-        method["settings"] |= {"diffusion_steps": 2} if "tabsyn" in method["generator"] else {}
+        method["settings"] |= {"steps": 2, "layers": 8, "batch_size": 50} if method["generator"] != "boosted" else {}
+        method["settings"] |= (
+            {"diffusion_steps": 2} if re.search("tab(ddpm|syn|diff)", str(method["generator"])) else {}
+        )
         method |= {"trials": 2} if "trials" in method else {}
     runs = tabveil.compare(write(shrunk, **content), shrunk / "out", **nearby).runs
     assert len(runs) == sum(len(fit.noises) for fit in expand(read_design(path)[2], {}, "auto"))

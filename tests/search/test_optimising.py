@@ -117,7 +117,15 @@ def test_the_estimator_learns_from_the_defaults_unless_they_lie_outside_the_publ
 @given(st.data())
 def test_what_the_user_fixes_is_not_searched(data):
     fixed = {"preset": "cpu", "steps": "7", "layers": "8,8", "beta": "0.5"}
-    drawn = Space.of("tvae", fixed, ["correlation"], None, "auto").draw(picker(data)).settings
+    drawn = Space.of("tvae", fixed, ["both"], None, "auto").draw(picker(data)).settings
     assert (drawn["steps"], drawn["layers"], drawn["beta"]) == (7, [8, 8], 0.5)
     assert drawn["alpha"] > 0
     assert "epochs" not in drawn
+
+
+@given(st.data())
+def test_a_fixed_weight_goes_only_to_the_named_losses_that_have_it(data):
+    space = Space.of("tvae", {"preset": "cpu", "alpha": 3}, ["plain", "both"], None, "auto")
+    drawn = space.draw(picker(data)).settings
+    assert space.untuned().settings == {"preset": "cpu"}
+    assert drawn.get("alpha") == (3 if "beta" in drawn else None)

@@ -41,9 +41,10 @@ class Contest:
             opened = Opened.of(table.data, table.entry.target, table.entry.unit)
             if kept := [name for name in table.entry.drop if name in (opened.target, opened.unit)]:
                 raise InputError(f"Column {kept[0]!r} is the target or the unit, so it cannot be dropped.")
-            contest = cls(
-                table, opened, as_schema(table.schema), opened.controls(design.seed), fits, design, most, device
-            )
+            whole = as_schema(table.schema)
+            kinds = {name: kind for name, kind in whole.columns.items() if name not in table.entry.drop}
+            declared, is_control = replace(whole, columns=kinds), opened.controls(design.seed)
+            contest = cls(table, opened, declared, is_control, fits, design, most, device)
             _ = contest._first
         except InputError as error:
             raise InputError(f"In the table {table.name!r}: {error}") from None

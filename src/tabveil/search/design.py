@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 from typing import Annotated, Any
@@ -18,7 +18,7 @@ from tabveil.privacy import Budget
 from tabveil.privacy.perturbation import Perturbation
 from tabveil.search.optimising import check_count
 from tabveil.search.ranking import Ranking
-from tabveil.search.spaces import Space, check_losses, check_settings, listed, settings_for
+from tabveil.search.spaces import Space, check_losses, check_settings, check_some_take, listed, settings_for
 from tabveil.stored import Frozen
 
 WHAT = "comparison file"
@@ -179,11 +179,13 @@ def _expand(entry: MethodEntry, weights: Mapping[str, Any], device: str) -> Iter
     if not entry.epsilon:
         Budget.of(None, entry.delta)
 
+    spaces = []
     for generator in generators:
         for epsilon in dict.fromkeys(entry.epsilon) if entry.epsilon and generator in FORMAL else [None]:
             budget = None if epsilon is None else Budget.of(epsilon, entry.delta)
             check_formal(generator, bool(budget))
-            whole = Space.of(generator, entry.settings, losses or (() if trials else ["plain"]), budget, device)
+            whole = Space.of(generator, entry.settings, losses, budget, device)
+            spaces.append(whole)
             variants = [(loss,) for loss in whole.losses] if losses else [whole.losses]
             for variant, aggregate in product(variants, dict.fromkeys(listed(entry.aggregate)) or ["iorbo"]):
                 ranking = Ranking.of(aggregate, weights if aggregate.lower() == "iorbo" else None)
@@ -196,7 +198,8 @@ def _expand(entry: MethodEntry, weights: Mapping[str, Any], device: str) -> Iter
                 for mechanism in mechanisms:
                     noise = _noise(mechanism, entry.noise_epsilon, budget)
                     noises[", ".join([*parts, noise.mechanism] if noise else parts)] = noise
-                yield Fit(Space(whole.default, whole.resolved, variant), trials, ranking, noises)
+                yield Fit(replace(whole, losses=variant), trials, ranking, noises)
+    check_some_take(spaces, losses)
 
 
 _LOSS_NAMES = {"correlation": "correlation loss", "distribution": "distribution loss", "both": "both losses"}

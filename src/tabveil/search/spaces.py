@@ -13,7 +13,6 @@ from tabveil.stored import Frozen
 
 LOSSES = {"plain": (), "correlation": ("alpha",), "distribution": ("beta",), "both": ("alpha", "beta")}
 """The weights that each variant of the loss sets."""
-NO_LOSSES = "The extra losses are for neural generators without --epsilon. Name one, or leave out --loss."
 
 _WIDTHS = (32, 64, 128, 256)
 _TWO_LAYERS = tuple((first, second) for first in _WIDTHS for second in _WIDTHS)
@@ -90,6 +89,8 @@ class Space:
     resolved: dict[str, Any]
     """All of the default's settings."""
     losses: tuple[str, ...]
+    weights: dict[str, float]
+    """Those that the user fixed beside naming the losses. Each goes only to the losses that have it."""
 
     @classmethod
     def each_of(
@@ -104,8 +105,7 @@ class Space:
         names = list(dict.fromkeys(check_formal(name, bool(budget)) for name in generators))
         check_settings(names, fixed)
         spaces = [cls.of(name, fixed, losses, budget, device) for name in names]
-        if not set(losses) <= {loss for space in spaces for loss in space.losses} | {"plain"}:
-            raise InputError(NO_LOSSES)
+        check_some_take(spaces, losses)
         return spaces
 
     @classmethod
@@ -113,16 +113,20 @@ class Space:
         check_device(device)
         has, own = _setting_names(name), settings_for(name, fixed)
         resolved = choose(name, own, device if "device" in has else "auto", bool(budget)).model_dump(mode="json")
-        # The default preset depends on the machine, so it is fixed here for the workers and for the later release.
-        settings = {key: value for key, value in resolved.items() if key == "preset" or key in own}
-        formal = {key: getattr(budget, key) for key in ("epsilon", "delta", "rows_per_unit")} if budget else {}
         usable = tuple(losses or LOSSES) if "alpha" in has and not budget else ("plain",)
-        return cls(Candidate(generator=name, settings=settings, **formal), resolved, usable)
+        weights = {key: resolved[key] for key in LOSSES["both"] if key in own and losses}
+        if idle := [key for key in weights if not any(key in LOSSES[loss] for loss in usable)]:
+            raise InputError(f"No loss that is named has the weight {idle[0]}. Add the loss both, or leave it out.")
+        resolved |= dict.fromkeys(weights, 0.0)
+        # The default preset depends on the machine, so it is fixed here for the workers and for the later release.
+        settings = {key: value for key, value in resolved.items() if key in {"preset", *own} - {*weights}}
+        formal = {key: getattr(budget, key) for key in ("epsilon", "delta", "rows_per_unit")} if budget else {}
+        return cls(Candidate(generator=name, settings=settings, **formal), resolved, usable, weights)
 
     def untuned(self) -> Candidate:
-        """Give the default, with the first loss. Its weights lie in the middle of their ranges."""
-        ranges = {key: self._weights()[key] for key in LOSSES[self.losses[0]]}
-        middles = {key: float(f"{sqrt(own.low * own.high):.3g}") for key, own in ranges.items()}
+        """Give the default, with the first loss. Its weights, unless fixed, lie in the middle of their ranges."""
+        ranges = {key: self._weight_ranges()[key] for key in LOSSES[self.losses[0]]}
+        middles = {key: self.weights.get(key, float(f"{sqrt(own.low * own.high):.3g}")) for key, own in ranges.items()}
         return self.default.model_copy(update={"settings": middles | self.default.settings})
 
     def untuned_picks(self) -> Picks:
@@ -134,16 +138,17 @@ class Space:
         return own | {"epsilon": self.default.epsilon, "delta": self.default.delta}
 
     def draw(self, pick: Pick) -> Candidate:
-        default, fixed = self.default, self.default.settings
+        default = self.default
 
         def own(key: str, dimension: Dimension) -> Any:
             value = pick(f"{default.generator}.{key}", dimension)
             return list(value) if isinstance(value, tuple) else value
 
+        weights = LOSSES[own("loss", self.losses)]
+        fixed = default.settings | {key: value for key, value in self.weights.items() if key in weights}
         is_limited = any(key in fixed for key in _LIMITS)
         dimensions = {key: each for key, each in self._dimensions().items() if not (is_limited and key in _LIMITS)}
-        weights = LOSSES[own("loss", self.losses)]
-        dimensions |= {key: self._weights()[key] for key in weights}
+        dimensions |= {key: self._weight_ranges()[key] for key in weights}
         dimensions |= {"moments": Between(1, 4)} if "beta" in weights else {}
         drawn = {key: own(key, dimension) for key, dimension in dimensions.items() if key not in fixed}
         if self.resolved.get("preset") not in (None, "paper") and not is_limited:
@@ -171,7 +176,7 @@ class Space:
             near["learning_rate"] = Between(rate / 4, min(4 * rate, 1.0), log=True)
         return near
 
-    def _weights(self) -> dict[str, Between]:
+    def _weight_ranges(self) -> dict[str, Between]:
         name, is_published = self.default.generator, self.resolved["preset"] == "paper"
         alpha = Between(0.01, 1e4 if name == "tabddpm" else 1e6, True) if is_published else Between(0.1, 1e3, True)
         if self.resolved["moment_form"] == "stable":
@@ -202,6 +207,11 @@ def check_settings(generators: Sequence[str], fixed: Mapping[str, Any]) -> None:
         if key in ("checkpoint", "device"):
             advice = "Finished trials are kept without it" if key == "checkpoint" else "Use --device"
             raise InputError(f"Trials do not take the setting {key}. {advice}.")
+
+
+def check_some_take(spaces: Sequence[Space], losses: Sequence[str]) -> None:
+    if not set(losses) <= {loss for space in spaces for loss in space.losses} | {"plain"}:
+        raise InputError("The extra losses are for neural generators without --epsilon. Name one, or leave out --loss.")
 
 
 def check_losses(losses: Sequence[str]) -> tuple[str, ...]:
