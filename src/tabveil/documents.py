@@ -9,7 +9,7 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, StringConstraints, ValidationError
 
-from tabveil.errors import InputError, unknown
+from tabveil.errors import InputError, as_sentence, unknown
 from tabveil.stored import check_version
 
 FORMAT_VERSION = 1
@@ -62,7 +62,9 @@ def read_toml(path: Path, what: str, most_megabytes: int = 1) -> dict[str, Any]:
     except UnicodeDecodeError:
         raise InputError(f"The {what} {path} is not UTF-8 text. Save it as UTF-8.") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"The {what} {path} is not valid TOML: {error}. Mend that line.") from None
+        is_escape = any(word in str(error).lower() for word in ("escape", "hex value"))
+        remedy = "Put text with a backslash, such as a path, in 'single quotes'" if is_escape else "Mend that line"
+        raise InputError(f"The {what} {path} is not valid TOML: {error}. {remedy}.") from None
 
 
 def refusal(entry: str, problem: object, what: str = "recipe") -> InputError:
@@ -78,7 +80,7 @@ def validate(model: type[Model], content: Any, entry: str = "", what: str = "rec
         # A misspelt key is also a missing one, and the spelling is the better hint.
         first = min(error.errors(include_input=False), key=lambda each: each["type"] != "extra_forbidden")
     keys = [key for key in first["loc"] if isinstance(key, str)]
-    problem: object = first["msg"].removeprefix("Value error, ").rstrip(".") + "."
+    problem: object = as_sentence(first["msg"])
     if first["type"] == "extra_forbidden":
         owner: Any = model
         for key in keys[:-1]:

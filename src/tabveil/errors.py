@@ -55,5 +55,15 @@ def invalid(where: str, error: ValidationError, fields: Iterable[str]) -> InputE
     key = str(first["loc"][0]) if first["loc"] else None
     if first["type"] == "extra_forbidden":
         return InputError(f"{where}: {unknown('setting', key, fields)}")
-    problem = first["msg"].removeprefix("Value error, ").rstrip(".")
-    return InputError(f"{where}: {key!r} is not valid. {problem}." if key else f"{where}: {problem}.")
+    problem = as_sentence(first["msg"])
+    return InputError(f"{where}: {key!r} is not valid. {problem}" if key else f"{where}: {problem}")
+
+
+def as_sentence(message: str) -> str:
+    """Give a validator's message with one closing mark.
+
+    >>> as_sentence("Value error, Did you mean 'cpu'?"), as_sentence("Field required")
+    ("Did you mean 'cpu'?", 'Field required.')
+    """
+    message = message.removeprefix("Value error, ")
+    return message if message.endswith((".", "?")) else f"{message}."

@@ -79,3 +79,10 @@ def test_a_key_that_was_passed_in_is_never_lost(build, tmp_path):
     with pytest.raises(tabveil.OutputError, match="would replace the input"):
         tabveil.cohort(recipe, tmp_path / "out", key=key, overwrite=True, jobs=1)
     assert key.exists()
+
+
+@pytest.mark.parametrize("path", [r"C:\Users\visits.csv", r"C:\data\visits.csv"])
+def test_a_windows_path_in_double_quotes_gets_its_remedy(path, tmp_path):
+    (tmp_path / "recipe.toml").write_text(f'[tables.visits]\nfile = "{path}"')
+    with pytest.raises(tabveil.InputError, match="single quotes"):
+        tabveil.cohort(tmp_path / "recipe.toml")

@@ -58,9 +58,8 @@ def progress_bar(quiet: bool) -> Iterator[Progress | None]:
                 bars.reset(task, total=total, completed=done)
             if not console.is_terminal and (is_new or time.monotonic() - logged >= _LOG_SECONDS):
                 left, logged = bars.tasks[0].time_remaining, time.monotonic()
-                console.print(
-                    f"{stage}: {done / total:.0%}, about {math.ceil(left / 60)} min left" if left else f"{stage}..."
-                )
+                estimate = f", about {math.ceil(left / 60)} min left" if left else ""
+                console.print(f"{stage}: {done / total:.0%}{estimate}" if done and not is_new else f"{stage}...")
             bars.update(task, description=stage, completed=done, total=total)
 
         yield show
