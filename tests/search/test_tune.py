@@ -209,6 +209,7 @@ def test_an_unaccounted_search_says_so_and_spares_the_controls(people, nearby, s
     (training, validation), (members, controls) = seen
     assert training | validation == members
     assert 60 < len(controls) < 185  # A tenth by secret coins, within six standard deviations.
+    assert not any("tuning set aside" in warning for warning in release.report.warnings)
     assert release.model.guarantee == "formal (ε = 5, δ = 1e-06)"
     assert "not their choice" in (tmp_path / "release" / "share" / "README.md").read_text()
     assert any("not their choice" in note for note in tabveil.fit(people, settings=path, jobs=1).notes)
