@@ -106,3 +106,10 @@ def test_declared_bounds_and_categories_hold(pass_through):
 def test_senseless_declarations_are_refused(declared, pass_through):
     with pytest.raises(tabveil.InputError, match=r"bounds|categories"):
         pass_through({"x": [1, 2, 3] * 20}, {"columns": {"x": declared}})
+
+
+def test_an_external_cause_of_icd_9_is_not_cut_to_a_code_that_does_not_exist(pass_through):
+    causes, others = [f"E93{n}" for n in range(10)], [f"4{n}1" for n in range(8)] * 10
+    assert set(pass_through({"diag": causes + others})["diag"]) == set(others)
+    diabetes, others = [f"E11{n}" for n in range(10)], [f"I{n}1" for n in range(8)] * 10
+    assert set(pass_through({"diag": diabetes + others})["diag"]) == {"E11", *others}

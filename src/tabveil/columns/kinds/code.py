@@ -28,6 +28,14 @@ class CodeCodec(NestedCodec):
         shortest = text.index(".") if "." in text else 3
         return [text[:length] for length in range(shortest, len(text)) if text[length - 1] != "."]
 
+    @classmethod
+    def chains(cls, texts: list[str], column: Column) -> list[list[str]]:
+        """In ICD-9, an external cause has three digits after its E. In ICD-10, E11 is a code."""
+        chains = super().chains(texts, column)
+        if column.share(_ICD_9) > max(0.8, column.share(_ICD_10)):
+            return [chain[bool(chain[1:] and re.fullmatch(r"E\d\d", chain[0])) :] for chain in chains]
+        return chains
+
 
 class Code(Category):
     name = "code"

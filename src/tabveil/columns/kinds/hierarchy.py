@@ -18,13 +18,18 @@ class NestedCodec(CategoryCodec):
         """Give the wider categories that hold a value, the widest first."""
 
     @classmethod
+    def chains(cls, texts: list[str], column: Column) -> list[list[str]]:
+        """Give each of some values of a column after the parents that it may fall back to."""
+        return [[*cls.parents(text), text] for text in texts]
+
+    @classmethod
     def learn(cls, column: Column, allowed: Mask) -> Self:
         """Keep the narrowest categories that enough units hold, counting with each the rare ones beneath it."""
         unsettled = allowed & ~column.common
         levels = set(column.values[allowed & column.common].tolist())
         if unsettled.any() and column.holds == "string":
             rare = np.flatnonzero(unsettled)
-            chains = {i: [*cls.parents(text), text] for i, text in zip(rare, column.values[rare].tolist(), strict=True)}
+            chains = dict(zip(rare, cls.chains(column.values[rare].tolist(), column), strict=True))
             for depth in reversed(range(max(map(len, chains.values())))):
                 reached = [position for position, chain in chains.items() if len(chain) > depth]
                 groups = np.full(len(column.values), -1)
