@@ -56,6 +56,10 @@ class Release:
     def verdict(self) -> Verdict:
         return self.report.verdict
 
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return self.report.warnings
+
     def __repr__(self) -> str:
         return f"<tabveil.Release: {len(self.synthetic):,} rows, {self.verdict}{', held back' * self.held_back}>"
 

@@ -39,3 +39,12 @@ def test_an_option_has_its_keyword_s_default(name):
     for key, keyword in keywords(name).items():
         if key in ours and key not in ("out", "recipe"):  # A function needs no folder, and `--example` no recipe.
             assert (ours[key].default or None) == (keyword.default or None), key
+
+
+@pytest.mark.parametrize("name", [name for name in tabveil.__all__ if name[0].isupper() and "Error" not in name])
+def test_the_manual_lists_the_members_of_each_result(name):
+    kind = getattr(tabveil, name)
+    members = {member for member in (*vars(kind), *inspect.get_annotations(kind)) if not member.startswith("_")}
+    listed = set(re.findall(r"`(\w+)`", re.search(rf"^\| `{name}` \|.*\|(.*)\|$", MANUAL, re.MULTILINE)[1]))
+    assert "warnings" in listed
+    assert listed <= members if name == "Schema" else listed == members  # A schema also serves the other layers.

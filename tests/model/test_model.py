@@ -32,6 +32,19 @@ def test_a_newer_model_is_refused_naming_both_versions(saved, tmp_path):
         tabveil.load(edited(saved, tmp_path / "model", format_version=99))
 
 
+def test_a_device_that_does_not_suit_a_model_is_not_called_damage(saved):
+    with pytest.raises(tabveil.InputError, match="Leave out --device"):
+        tabveil.load(saved, device="cuda")
+
+
+def test_no_sample_replaces_one_of_several_given_files(saved, tmp_path):
+    paths = [tmp_path / "women.csv", tmp_path / "men.csv"]
+    for path, sex in zip(paths, ("female", "male"), strict=True):
+        path.write_text(f"sex,age\n{sex},50\n")
+    with pytest.raises(tabveil.OutputError, match="would replace the input"):
+        tabveil.sample(saved, given=paths, out=paths[1])
+
+
 @pytest.mark.parametrize("part", ["fitted", "table", "schema", "settings"])
 def test_a_model_with_a_broken_part_is_refused(part, saved, tmp_path):
     with pytest.raises(tabveil.InputError, match="damaged"):

@@ -23,8 +23,9 @@ def cluster():
 
 
 @pytest.fixture
-def impatient():
-    with dask.config.set({"distributed.comm.timeouts.connect": "500ms"}):
+def impatient(request):
+    """Shorten Dask's wait. Where a connection must succeed, it still has to outlast a stall of a busy machine."""
+    with dask.config.set({"distributed.comm.timeouts.connect": getattr(request, "param", "5s")}):
         yield
 
 
@@ -88,6 +89,7 @@ def test_a_cluster_without_workers_is_refused(impatient):
 
 
 @pytest.mark.parametrize("pattern", ["tcp://127.0.0.1:{}", "nonsense://127.0.0.1:{}", "", " "])
+@pytest.mark.parametrize("impatient", ["100ms"], indirect=True)
 def test_an_address_without_a_scheduler_is_refused(pattern, impatient):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))

@@ -83,7 +83,7 @@ def fit(
             device=device,
             progress=progress,
         )
-    warn(model.schema.warnings)
+    warn(model.warnings)
     if not quiet:
         for note in model.notes:
             say(note)
@@ -106,6 +106,7 @@ def sample(
     ] = None,
     balance: Annotated[str | None, Option(metavar="COLUMN", help="Give this column's classes equal shares.")] = None,
     given: Annotated[Path | None, Option(metavar="FILE", help="A table of some of the columns, to complete.")] = None,
+    read: options.Read = None,
     seed: Annotated[int | None, Option(metavar="N", help="One seed gives one output.", show_default="fresh")] = None,
     jobs: options.Jobs = None,
     cluster: options.Cluster = None,
@@ -113,6 +114,8 @@ def sample(
     quiet: options.Quiet = False,
 ) -> None:
     """Draw new rows from a model, without an audit."""
+    if read and given is None:
+        raise tabveil.InputError("--read has no effect without --given. Add --given, or leave --read out.")
     with progress_bar(quiet) as progress:
         count = tabveil.sample(
             model,
@@ -122,7 +125,7 @@ def sample(
             overwrite=overwrite,
             where=options.pairs("--where", where),
             balance=balance,
-            given=given,
+            given=None if given is None else options.file(given, read),
             seed=seed,
             jobs=jobs,
             cluster=cluster,

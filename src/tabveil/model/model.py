@@ -2,7 +2,8 @@
 
 import os
 import secrets
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ import pandas as pd
 from pydantic import TypeAdapter
 
 from tabveil.columns import Encoding, Schema, Withheld
-from tabveil.files import Data, Destination, Format, check_file, remember_format
+from tabveil.files import Data, Destination, Format, Origin, check_file, remember_format
 from tabveil.generators import Fitted, Generator, check_device, choose
 from tabveil.model.archive import damaged, read_archive, write_archive
 from tabveil.model.basis import Basis
@@ -64,6 +65,11 @@ class Model:
         """What to know about the fit: whether it took a sample of the rows, and how many of them break each rule."""
         known = self._description.guarantee or self._description.basis
         return known.notes() if known else []
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """What deserves a look. These describe the real rows, so the model file does not keep them."""
+        return self.schema.warnings
 
     def __repr__(self) -> str:
         return f"<tabveil.Model: {self.generator}, {len(self._description.labels)} columns>"
@@ -118,10 +124,18 @@ def load(path: str | os.PathLike[str], *, device: str = "auto") -> Model:
     check_device(device)
     path = Path(path).expanduser()
     document, arrays = read_archive(path)
-    try:
-        generator = choose(document["generator"], document["settings"], device)
+    with _intact(path):
+        saved = choose(document["generator"], document["settings"])
+    generator = choose(saved.name, document["settings"], device)  # A device that does not suit is no damage.
+    with _intact(path):
         fitted = generator.restore(TypeAdapter(generator.fitted).validate_python(document["fitted"], context=arrays))
         return Model(Schema.from_dict(document["schema"]), Description(**document["table"]), generator, fitted)
+
+
+@contextmanager
+def _intact(path: Path) -> Iterator[None]:
+    try:
+        yield
     except (LookupError, TypeError, ValueError, AttributeError):
         raise damaged(path) from None
 
@@ -146,7 +160,9 @@ def sample(
 
     If `out` is a database URL, they fill a new `table`, which replaces an earlier one only with `overwrite`.
     """
-    inputs = [Path(each).expanduser() for each in (model, given) if isinstance(each, str | os.PathLike)]
+    given = Origin.of(given) if isinstance(given, str | os.PathLike | list | tuple) else given
+    inputs = [Path(model).expanduser()] if not isinstance(model, Model) else []
+    inputs += given.paths if isinstance(given, Origin) else ()
     model = model if isinstance(model, Model) else load(model, device=device)
     destination = Destination(out, model._description.format, table, overwrite)
     destination.check(inputs)

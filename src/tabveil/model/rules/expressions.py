@@ -11,10 +11,10 @@ from typing import Protocol
 import numpy as np
 
 from tabveil.columns import Numbers
+from tabveil.columns.table import DAY
 from tabveil.stored import Array, Floats
 
 TRUE, UNKNOWN, FALSE = 1.0, 0.5, 0.0
-DAY = 86_400
 
 Operation = Callable[[Floats, Floats], Array]
 

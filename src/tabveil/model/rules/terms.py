@@ -15,6 +15,7 @@ from tabveil.columns.kinds.category import CategoryCodec
 from tabveil.columns.kinds.measure import MeasureCodec
 from tabveil.columns.kinds.number import NumberCodec
 from tabveil.columns.kinds.time import TimeCodec
+from tabveil.columns.table import DAY
 from tabveil.model.cells import find_levels, find_numbers
 from tabveil.model.rules import expressions as ex
 from tabveil.stored import Floats
@@ -105,7 +106,7 @@ def _limits(codec: MeasureCodec) -> tuple[float, float]:
     elif isinstance(codec, NumberCodec) and codec.cells == "int":
         ranges.append(codec.limits)
     elif isinstance(codec, TimeCodec) and codec.cells != "duration":
-        ranges.append((0, ex.DAY - scale.spacing))
+        ranges.append((0, DAY - scale.spacing))
     return float(max(low for low, _ in ranges)), float(min(high for _, high in ranges))
 
 
