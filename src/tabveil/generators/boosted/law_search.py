@@ -119,9 +119,9 @@ def _scaled(search: Search, formula: Formula, rows: Ints) -> Iterator[Formula]:
     """Give the formula with ever longer factors, rounded and rounded down."""
     ratios = search.values[rows] / search.results(formula, rows)
     ratios = ratios[np.isfinite(ratios) & (np.abs(search.values[rows]) >= np.median(np.abs(search.values[rows])))]
-    if not len(ratios):
+    (term,), factor = formula.terms, float(np.median(ratios)) if len(ratios) else 0.0
+    if not 1e-300 < abs(factor) < 1e300:  # Ratios of both signs can cancel.
         return
-    (term,), factor = formula.terms, float(np.median(ratios))
     if term.form == "({0} − {1})" and factor < 0:
         term, factor = replace(term, inputs=term.inputs[::-1]), -factor
     factors = [*_roundings(factor, (1, 2, 3)), *(1 / each for each in _roundings(1 / factor, (2, 5)))]
