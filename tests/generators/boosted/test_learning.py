@@ -152,3 +152,27 @@ def test_a_smooth_relation_is_learned_without_learning_its_rows():
     errors = [rows.y - rows.a * rows.b - rows.c**2 for rows in (real, completed)]
     assert errors[1].abs().median() < 1.5 * errors[0].abs().median()
     assert errors[0].corr(errors[1], method="spearman") < 0.1
+
+
+def test_many_weak_effects_add_up():
+    rng = np.random.default_rng(0)
+    real = pd.DataFrame(rng.integers(0, 2, (6000, 16))).add_prefix("gene")
+
+    def with_risk(rows):
+        return rows.assign(risk=rows.filter(like="gene").sum(axis=1), ill=rows.state != "well")
+
+    is_ill = rng.logistic(0.3 * (real.sum(axis=1) - 8)) > 0
+    real["state"] = np.where(is_ill, rng.choice(["mild", "severe"], 6000), "well")
+    synthetic = tabveil.fit(real, settings={"effort": "quick"}).sample(30_000, seed=0)
+    kept, true = (rows.risk.corr(rows.ill) for rows in map(with_risk, (synthetic, real)))
+    assert kept > 0.67 * true
+
+
+def test_a_result_keeps_the_last_digits_that_real_rows_have():
+    rng = np.random.default_rng(0)
+    real = pd.DataFrame({"packets": rng.integers(3, 30, 3000), "total": rng.integers(100, 9000, 3000)})
+    real.loc[:999] = 7, 11_595
+    real["mean"] = real.total / real.packets
+    real.loc[:699, "mean"] = twin = np.nextafter(11_595 / 7, np.inf)
+    means = tabveil.fit(real).sample(seed=0).query("packets == 7 and total == 11595")["mean"]
+    assert means.value_counts(normalize=True).to_dict() == pytest.approx({twin: 0.7, 11_595 / 7: 0.3}, abs=0.05)

@@ -5,8 +5,14 @@ from hypothesis import strategies as st
 
 from tabveil.columns import Numbers
 from tabveil.generators.boosted.boosting import Feature, Growth, classify
+from tabveil.generators.boosted.coding import Coding
 from tabveil.generators.boosted.critic import keep
+from tabveil.generators.boosted.effects import Effects
+from tabveil.generators.boosted.formula_search import Search
+from tabveil.generators.boosted.formulas import Formula, Term, Tolerance
+from tabveil.generators.boosted.law_search import _scaled
 from tabveil.generators.boosted.marginal import Bins, Marginal
+from tabveil.generators.boosted.outcomes import Values
 from tabveil.generators.boosted.prior import logistic
 from tabveil.generators.boosted.questions import Questions, answer_systematically
 from tabveil.generators.boosted.splitting import pack
@@ -108,3 +114,50 @@ def test_numbers_next_to_zero_are_drawn():
     ends = np.full(5000, -np.inf), np.full(5000, 1e-305)
     drawn = Marginal.learn(values, None, 5).draw(Numbers("p", "p", None), *ends, np.random.default_rng(0))
     assert ((drawn >= 0) & (drawn <= 1e-305)).all()
+
+
+def test_patient_trees_find_a_pair_of_columns_that_say_nothing_alone():
+    rng = np.random.default_rng(0)
+    features = rng.integers(0, 2, (8000, 12)).astype(np.uint8)
+    truth = np.where(features[:, 3] == features[:, 8], 0.7, 0.3)
+    asked = features, [Feature(2)] * 12, np.arange(8000), np.array([8000]), rng.random(8000) < truth, np.zeros(8000)
+    hasty = GROWTH._replace(rounds=80, depth=2, explored=6000)
+    errors = [np.abs(logistic(classify(*asked, hasty._replace(patience=n))[1]) - truth).mean() for n in (0, 80)]
+    assert errors[0] > 0.15 > 0.05 > errors[1]
+
+
+@pytest.mark.parametrize("rows_a_level", [4, 40])
+def test_a_level_has_an_effect_only_if_enough_rows_hold_it(rows_a_level):
+    rng = np.random.default_rng(0)
+    levels = np.repeat(np.arange(200), rows_a_level)
+    truth, rows = np.where(levels % 3, 0.2, 0.8), np.arange(len(levels))
+    coding = Coding(np.empty(0), np.arange(200, dtype=np.uint8), np.zeros(200))
+    features, start = levels[:, None].astype(np.uint8), np.full(len(rows), np.log(0.4 / 0.6))
+    asked = rows, np.array([len(rows)]), rng.random(len(rows)) < truth, start
+    effects, scores = Effects.learn(features, [coding], *asked, 100, 5, 1)
+    np.testing.assert_allclose(start + effects.predict(features, rows, 0 * rows), scores, atol=1e-5)
+    assert np.abs(logistic(scores) - truth).mean() < 0.06 if rows_a_level == 40 else (scores == start).all()
+
+
+@given(seeds)
+def test_a_code_does_not_depend_on_the_last_digits(seed):
+    rng = np.random.default_rng(seed)
+    common = rng.normal(0, 100, 5)
+    values = np.concatenate([*[common, np.nextafter(common, np.inf)] * 30, rng.normal(0, 100, 400)])
+    coding = Coding.of_numbers(values, Marginal.learn(values, None, 5), Numbers("x", "x", None))
+    codes = coding.apply(common)
+    assert len(set(codes)) == 5
+    assert all((coding.apply(common * factor) == codes).all() for factor in (1 - 1e-14, 1 + 1e-14))
+
+
+def test_ratios_that_cancel_make_no_law():
+    a, rng = np.arange(1.0, 201), np.random.default_rng(0)
+    search = Search(a * np.resize([1, -1], 200), {0: a}, Tolerance(1, 400), np.ones(200, bool), rng)
+    assert not list(_scaled(search, Formula((Term("{0}", (0,)),)), np.arange(200)))
+
+
+def test_a_formula_gives_no_result_where_the_column_has_no_values():
+    field, copy = Numbers("idle", "idle", 0), Formula((Term("{0}", (0,)),))
+    whole = Marginal.learn(np.append(np.zeros(100), np.arange(500.0, 1000)), None, 5)
+    values = Values(False, (copy,), (), whole, Bins.cut(whole, field, 16), whole, (0, 997))
+    assert values.allow(field, [np.array([0.0, 2, 486, 600, 2000])], 5).blocked[0].tolist() == [0, 1, 1, 0, 1]

@@ -25,6 +25,7 @@ _CERTAINTY, _SURPRISE = 6.0, 10.0
 """A leaf whose answers all agree gains log-odds: one, and one more for each so many exceptions that were expected."""
 _MARGIN = 2.0
 """A tree that explores must beat the evidence by this much a split, on average, for another to follow."""
+_EXAMPLES_A_SPLIT = 5
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,8 @@ class Growth(NamedTuple):
     least_rows: int = 20
     explored: int = 2**40
     """This many examples are split without evidence, in search of an effect that shows only further down."""
+    patience: int = 0
+    """So many more trees explore after one that found nothing, each along other features."""
     choice: float = 0.0
     """The chi-square that choosing among the features gives by chance."""
     clustering: float = 1.0
@@ -89,7 +92,7 @@ def _grow(
     offsets = np.cumsum([0, *(kind.codes for kind in kinds)], dtype=np.uint32)
     is_category = np.array([kind.is_category for kind in kinds])
     rows, targets = rows.astype(np.int32), targets.astype(np.float64)
-    most, room = int(sizes.max()), 64 + 2 * len(rows) // growth.least_rows
+    most, room = int(sizes.max()), 64 + len(rows) // _EXAMPLES_A_SPLIT
     trees: tuple[Array, ...] = (
         np.empty(room, np.int32),
         np.empty((room, 3), np.int32),
@@ -143,7 +146,8 @@ def _boost(
     roots, splits, goes_right, values = trees
     count, evidence = len(rows), growth.evidence + growth.choice
     gradients, curvatures, packed, members = slopes[0, :count], slopes[1, :count], packed[:count], orders[0, :count]
-    for _ in range(growth.rounds):
+    failures = 0
+    for tree in range(growth.rounds):
         for index in range(count):
             gradients[index], curvatures[index] = _slopes(targets[index], state[index], scale)
             members[index] = index
@@ -172,6 +176,7 @@ def _boost(
                         least,
                         noise,
                         needed,
+                        _some_features(tree, start + depth, len(is_category)) if explores and failures else -1,
                         goes_right[split],
                         places,
                         buckets,
@@ -181,7 +186,7 @@ def _boost(
                         break
             if feature < 0:
                 if parent < 0:
-                    return
+                    break
                 values[used[2]] = _settle(targets, state, own, scale, growth.rate, doubted)
                 splits[parent, 1 + side] = ~used[2]
                 used[2] += 1
@@ -205,10 +210,22 @@ def _boost(
                 larger, smaller = histograms[top - 1], histograms[top]
                 for cell in range(len(larger)):
                     larger[cell] -= smaller[cell]
-        roots[used[0]] = root
-        used[0] += 1
-        if surplus < 0:
+        if used[1] > root:
+            roots[used[0]] = root
+            used[0] += 1
+        elif count < growth.explored:
             return
+        failures += surplus < 0 or used[1] == root
+        if failures > growth.patience:
+            return
+
+
+@inner
+def _some_features(tree: int, node: int, features: int) -> int:
+    """Give bits that mark one feature, and about a quarter of the others."""
+    mixed = np.uint64(tree * 1_000_003 + node + 1) * np.uint64(0x9E3779B97F4A7C15)
+    mixed = (mixed ^ mixed >> np.uint64(29)) * np.uint64(0xBF58476D1CE4E5B9)
+    return int(np.int64(mixed >> np.uint64(32) & mixed)) | 1 << (int(np.int64(mixed >> np.uint64(40))) % features & 31)
 
 
 @inner

@@ -10,6 +10,7 @@ import pydantic
 from tabveil.columns import Field, Numbers
 from tabveil.generators.boosted.clock import set_clock
 from tabveil.generators.boosted.coding import Coding
+from tabveil.generators.boosted.effects import Effects
 from tabveil.generators.boosted.forest import Forest
 from tabveil.generators.boosted.guide import Guide
 from tabveil.generators.boosted.outcomes import Levels, Ruled, Values
@@ -35,6 +36,7 @@ class Step:
     inputs: tuple[int, ...]
     guide: Guide | None
     prior: Prior
+    effects: Effects
     forest: Forest
     hidden: "Hidden | None" = None
 
@@ -118,7 +120,8 @@ class Chain:
             is_open = np.flatnonzero(answers == OPEN)
             asked = rows[is_open], nodes[is_open]
             lean = expected.lean(*asked, step.questions.cuts) if expected else np.zeros(len(is_open))
-            chances = logistic(step.prior.score(asked[1], lean) + step.forest.predict(features, *asked))
+            learned = step.effects.predict(features, *asked) + step.forest.predict(features, *asked)
+            chances = logistic(step.prior.score(asked[1], lean) + learned)
             if self.systematic:
                 answers[is_open] = answer_systematically(nodes[is_open], chances, rng)
             else:

@@ -8,7 +8,7 @@ import numpy as np
 
 from tabveil.columns import Numbers
 from tabveil.generators.boosted.boosting import Feature
-from tabveil.generators.boosted.marginal import Bins, Marginal
+from tabveil.generators.boosted.marginal import TWINS, Bins, Marginal
 from tabveil.stored import Array, Floats, Ints
 
 LAST_CODE = 254
@@ -26,6 +26,17 @@ def _centred_scores(counts: Ints) -> Floats:
     return np.asarray(scores - scores @ counts / max(1, counts.sum()))
 
 
+def _beside_twins(edges: Floats, atoms: Floats) -> Floats:
+    """Move edges away from frequent values, so that a code does not depend on a number's last digits."""
+    if not len(atoms):
+        return edges
+    reach = TWINS * np.abs(edges)
+    first, last = np.searchsorted(atoms, edges - reach), np.searchsorted(atoms, edges + reach, "right")
+    side = np.where(edges > atoms[(last - 1).clip(0)], 1, -1) * (last > first)
+    moved = np.unique(edges + 2 * side * reach)
+    return np.delete(moved, 1 + np.flatnonzero(np.diff(moved / 2) <= TWINS * np.abs(moved[1:] / 2)))
+
+
 @dataclass(frozen=True)
 class Coding:
     """A number's code is its bin from 1 up, or 0 for missing. A category's is its level's rank."""
@@ -37,7 +48,11 @@ class Coding:
 
     @classmethod
     def of_numbers(cls, values: Floats, marginal: Marginal, field: Numbers) -> Self:
-        edges = np.empty(0) if marginal.is_empty else Bins.cut(marginal, field, _NUMBER_BINS).low[1:]
+        edges = (
+            np.empty(0)
+            if marginal.is_empty
+            else _beside_twins(Bins.cut(marginal, field, _NUMBER_BINS).low[1:], marginal.atoms)
+        )
         edges = edges[np.unique(np.linspace(0, len(edges) - 1, min(len(edges), LAST_CODE - 1)).astype(int))]
         counts = np.bincount(np.searchsorted(edges, values, side="right"), minlength=len(edges) + 1)
         return cls(edges, np.empty(0, np.uint8), np.append(0, _centred_scores(counts)))

@@ -23,9 +23,10 @@ from tabveil.stored import Array, Floats, Ints
 from tabveil.workers import Workers
 
 _LEAST_ROWS, _MOST_ROWS, _PIECE_ROWS = 500, 50_000, 16_384
-_DRAWN = 1.6
-"""The rows drawn for each real one."""
-_LEAST_MISPLACED, _MUCH_MISPLACED = 0.05, 0.14
+_TAUGHT, _JUDGED = 2.0, 0.6
+"""The rows drawn for each real one: to learn from, and to judge on."""
+_MOST_TAUGHT = 60_000
+_LEAST_MISPLACED, _MUCH_MISPLACED = 0.05, 0.15
 """The shares of the chain's mass, in the wrong place, from which the critic is used and is given all its surplus."""
 _LIMIT = 12.0
 _RANGES = 12
@@ -42,23 +43,25 @@ class Critic:
 
     @classmethod
     def learn(cls, training: Training, chain: Chain, effort: Effort, seed: int, workers: Workers) -> Self | None:
-        """Learn from as many drawn rows as real ones, and judge on further ones. Give None if little is wrong."""
+        """Learn from drawn rows and real ones, and judge on further ones. Give None if little is wrong."""
         count, kinds = min(training.table.rows, _MOST_ROWS), [coding.feature for coding in chain.codings]
         if effort.critic is None or count < _LEAST_ROWS or len(kinds) < 2:
             return None
-        pieces = int(np.ceil(_DRAWN * count / _PIECE_ROWS))
-        draw = partial(_draw_codes, chain, training.table.fields, int(_DRAWN * count / pieces), seed)
+        taught = min(int(_TAUGHT * count), _MOST_TAUGHT)
+        pieces = 2 * int(np.ceil((taught + _JUDGED * count) / (2 * _PIECE_ROWS)))
+        draw = partial(_draw_codes, chain, training.table.fields, int((taught + _JUDGED * count) / pieces), seed)
         drawn = np.vstack(workers.map("Checking the fit", draw, range(pieces)))
         real = stack_codes([codes[:count] for codes in training.codes], range(len(kinds)), count)[:, :-2]
-        both, fresh, rows = np.vstack([real, drawn[:count]]), drawn[count:], np.arange(2 * count)
+        both, fresh, rows = np.vstack([real, drawn[:taught]]), drawn[taught:], np.arange(count + taught)
         clustering = float(np.mean([column.clustering for column in training.columns]))
         growth = effort.critic.suited(len(kinds), clustering, training.table.min_count)
-        forest, _ = classify(both, kinds, rows, np.array([len(rows)]), rows < count, np.zeros(len(rows)), growth)
+        start = np.full(len(rows), np.log(count / taught))
+        forest, _ = classify(both, kinds, rows, np.array([len(rows)]), rows < count, start, growth)
         weights = np.exp(forest.predict(fresh).clip(-_LIMIT, _LIMIT))
         misplaced = float(np.mean(np.clip(1 - weights / weights.mean(), 0, None)))
         if misplaced < _LEAST_MISPLACED:
             return None
-        surplus = 1 + (effort.surplus - 1) * min(1, misplaced / _MUCH_MISPLACED)
+        surplus = 1 + (effort.surplus - 1) * float(np.interp(misplaced, (_LEAST_MISPLACED, _MUCH_MISPLACED), (0.2, 1)))
         return cls(forest, _rake(real, fresh, weights, kinds, surplus), surplus)
 
     def weigh(self, features: Array) -> Floats:

@@ -12,6 +12,7 @@ from tabveil.generators.boosted.boosting import Growth, classify
 from tabveil.generators.boosted.chain import Chain, Hidden, Step, stack_codes
 from tabveil.generators.boosted.clock import times_of_day
 from tabveil.generators.boosted.coding import normal_scores
+from tabveil.generators.boosted.effects import Effects
 from tabveil.generators.boosted.effort import Effort
 from tabveil.generators.boosted.forest import Forest
 from tabveil.generators.boosted.formulas import HIDDEN, Formula
@@ -30,6 +31,10 @@ from tabveil.workers import Workers
 
 _FORMULA_COLUMNS = 32
 _LEAST_GUIDED_BINS = 4
+_LEAST_FOR_EFFECTS, _LEAST_IN_LEVEL = 100, 5
+_GUIDED_SHARE = 0.1
+"""Questions that fewer of the rows reach get no effects where a guide has the slopes already."""
+_FIRST_TREE = Growth(rounds=1, depth=10, rate=0.5, evidence=30)
 _HEAVY_SHARE, _MANY_BINS = 0.1, 30
 
 
@@ -96,7 +101,8 @@ class ColumnFit:
         inputs = [index for index in self.earlier if self.training.columns[index].distinct > 1]
         inputs = self.training.nearest(self.column, inputs, self.effort.inputs)
         if not inputs or not is_unsure.any():
-            return Step(self.column, outcomes, questions, (), None, prior, Forest.empty(len(questions)))
+            unlearned = Effects.empty(len(questions)), Forest.empty(len(questions))
+            return Step(self.column, outcomes, questions, (), None, prior, *unlearned)
 
         features = stack_codes(self.training.codes, inputs, table.rows)
         codings = [self.training.columns[index].coding for index in inputs]
@@ -107,12 +113,16 @@ class ColumnFit:
                 guide, lean = guided[0], guided[1].lean(examples.rows, examples.nodes, questions.cuts)
                 prior = Prior.learn(questions, examples, lean)
         start, unsure = prior.score(examples.nodes, lean)[is_unsure], examples.take(is_unsure)
-        sizes, growth = (
-            np.bincount(unsure.nodes, minlength=len(questions)),
-            self._growth(self.effort.trees, len(inputs)),
-        )
-        forest, scores = classify(features, kinds, unsure.rows, sizes, unsure.answers, start, growth)
-        return Step(self.column, outcomes, questions, tuple(inputs), guide, prior.recentred(unsure, scores), forest)
+        growth = self._growth(self.effort.trees, len(inputs))
+        asked = unsure.rows, np.bincount(unsure.nodes, minlength=len(questions)), unsure.answers
+        least = max(_LEAST_FOR_EFFECTS, int(_GUIDED_SHARE * table.rows) if guide else 0)
+        in_level = max(_LEAST_IN_LEVEL, table.min_count) * growth.clustering
+        # Skip logic goes to a first tree, which can make it certain. Effects would only make its breaches rare.
+        first, start = classify(features, kinds, *asked, start, self._growth(_FIRST_TREE, len(inputs)))
+        effects, start = Effects.learn(features, codings, *asked, start, least, in_level, growth.clustering)
+        forest, scores = classify(features, kinds, *asked, start, growth)
+        prior = prior.recentred(unsure, scores)
+        return Step(self.column, outcomes, questions, tuple(inputs), guide, prior, effects, first.joined(forest))
 
     def _levels(self) -> tuple[Levels, Ints, Floats]:
         codes = self.training.columns[self.column].array
@@ -127,14 +137,13 @@ class ColumnFit:
         field, nothing = self.training.number(self.column), np.empty(0)
         assert own.marginal is not None
         if own.marginal.is_empty:
-            always_missing = Values(True, (), (), own.marginal, Bins(nothing, nothing), nothing, own.span)
+            always_missing = Values(True, (), (), own.marginal, Bins(nothing, nothing), own.marginal, own.span)
             return always_missing, np.zeros(table.rows, int), np.ones(1)
         formulas, numbers = self.formulas, [index for index in self.training.numbers(self.earlier) if index != HIDDEN]
         bounding = self.training.numbers(self.training.nearest(self.column, numbers, 2 * self.effort.inputs))
         orderings = find_orderings(own.array, bounding, self.rng)
-        frequent = own.marginal.atoms if formulas else nothing
         has_missing = bool(np.isnan(own.array).any())
-        values = Values(has_missing, formulas, orderings, own.marginal, Bins(nothing, nothing), frequent, own.span)
+        values = Values(has_missing, formulas, orderings, own.marginal, Bins(nothing, nothing), own.marginal, own.span)
         return values.settle(field, own.array, self.training.arrays, table.units, table.min_count, self.effort.bins)
 
     def _growth(self, growth: Growth, inputs: int) -> Growth:

@@ -46,6 +46,17 @@ class Forest:
     def __len__(self) -> int:
         return len(self.roots)
 
+    def joined(self, other: Self) -> Self:
+        """Give each group this forest's trees and then the other's."""
+        groups = np.concatenate(
+            [np.repeat(np.arange(len(each.first) - 1), np.diff(each.first)) for each in (self, other)]
+        )
+        roots = np.append(self.roots, other.roots + len(self.splits))[np.argsort(groups, kind="stable")]
+        splits = other.splits.copy()
+        splits[:, 1:] += np.where(splits[:, 1:] < 0, -len(self.values), len(self.splits)).astype(np.int32)
+        goes_right, values = np.vstack([self.goes_right, other.goes_right]), np.append(self.values, other.values)
+        return type(self)(self.first + other.first, roots, np.vstack([self.splits, splits]), goes_right, values)
+
     def predict(self, features: Array, rows: Ints | None = None, groups: Ints | None = None) -> Floats:
         """Add up one group's trees for each of some rows: by default the first group's, for all rows.
 

@@ -8,13 +8,15 @@ import numpy as np
 
 from tabveil.columns import Numbers
 from tabveil.columns.table import count_holders
-from tabveil.stored import Floats, Ints
+from tabveil.stored import Floats, Ints, Mask
 
 _END_GROUPS = (1, 2, 4)
 _INNER_GROUP = 10
 """Knots average this many times `min_count` rare values: small groups from each end, and large ones between."""
 _TINY = 1e-280
 """Between knots nearer to zero than this, a slope would overflow."""
+TWINS = 1e-13
+"""Values this near, relative to their size, are one number that was computed in different ways."""
 _MIN_BIN = 20
 _TAIL_CUTS = np.array([1 / 16, 1 / 4])
 
@@ -46,6 +48,21 @@ class Marginal:
     @property
     def is_empty(self) -> bool:
         return not len(self.atoms) and not len(self.knots)
+
+    def covers(self, values: Floats) -> Mask:
+        """Say which values are frequent, or lie among the rare ones."""
+        among = (values >= self.knots[0]) & (values <= self.knots[-1]) if len(self.knots) else False
+        return np.asarray(among | (np.searchsorted(self.atoms, values) < np.searchsorted(self.atoms, values, "right")))
+
+    def vary(self, values: Floats, rng: np.random.Generator) -> Floats:
+        """Give each value the last digits of one of its frequent twins, as often as they have them."""
+        if not (np.diff(self.atoms / 2) <= TWINS * np.abs(self.atoms[1:] / 2)).any():
+            return values
+        reach = TWINS * np.abs(values)
+        first, last = np.searchsorted(self.atoms, values - reach), np.searchsorted(self.atoms, values + reach, "right")
+        position = rng.uniform(self.atom_mass[first], self.atom_mass[last])
+        found = (np.searchsorted(self.atom_mass, position, "right") - 1).clip(max=len(self.atoms) - 1)
+        return np.where(last - first > 1, self.atoms[found], values)
 
     def smoothed(self, field: Numbers) -> tuple[Floats, Floats]:
         """Give a stand-in for the column: its distinct values and their rows."""

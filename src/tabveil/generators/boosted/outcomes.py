@@ -51,8 +51,8 @@ class Values:
     orderings: tuple[Ordering, ...]
     marginal: Marginal
     bins: Bins
-    frequent: Floats
-    """The values that a formula's result snaps to."""
+    whole: Marginal
+    """Of all values, where `marginal` is of those that no formula explains."""
     span: tuple[float, float]
     """The smoothed column's least and greatest values."""
     laws: int = 0
@@ -76,15 +76,18 @@ class Values:
         tolerance = Tolerance.of(field, *self.span)
         results = np.empty((len(self.formulas), rows))
         for index, formula in enumerate(self.formulas):
-            result = tolerance.snap(formula.apply(arrays), self.frequent)
+            result = tolerance.snap(formula.apply(arrays), self.whole.atoms)
             if self.has_gap and index == 0:
                 results[index] = result.clip(*self._room(formula.terms[0].apply(arrays)))
                 results[index] = results[index].clip(*_inwards(field, floor, ceiling))
+                if not field.is_time:
+                    is_within = (result >= self.span[0]) & (result <= self.span[1])
+                    results[index, is_within & ~self.whole.covers(field.round(results[index]))] = np.nan
                 continue
             inside = result.clip(floor, ceiling)
             results[index] = np.where(tolerance.matches(inside, result), inside, result)
             if index >= self.laws:
-                possible = (results[index] == inside) & (result >= self.span[0]) & (result <= self.span[1])
+                possible = (results[index] == inside) & self.whole.covers(field.round(inside))
                 results[index, ~possible] = np.nan
         blocked = np.vstack([np.zeros((int(self.has_missing), rows), bool), np.isnan(results)])
         first = self.leads + np.searchsorted(self.bins.high, floor)
@@ -108,7 +111,10 @@ class Values:
         low, high = (ends[outcomes[binned] - self.leads] for ends in (self.bins.low, self.bins.high))
         if isinstance(allowed, Ruled):
             derived = np.flatnonzero((outcomes >= self.has_missing) & (outcomes < self.leads))
-            values[derived] = field.round(allowed.results[outcomes[derived] - self.has_missing, derived])
+            results = field.round(allowed.results[outcomes[derived] - self.has_missing, derived])
+            twins = self.whole.vary(results, rng)
+            is_bounded = (twins >= allowed.floor[derived]) & (twins <= allowed.ceiling[derived])
+            values[derived] = np.where(is_bounded, twins, results)
             floor, ceiling = _inwards(field, allowed.floor[binned], allowed.ceiling[binned])
             low, high = low.clip(floor, ceiling), high.clip(floor, ceiling)
         values[binned] = self.marginal.draw(field, low, high, rng)
@@ -128,7 +134,7 @@ class Values:
         laws = 0
         for index, formula in enumerate(self.formulas):
             # Only what sampling would give counts: a result of 5.5 explains either 5 or 6, and never both.
-            results = field.round(tolerance.snap(formula.apply(arrays), self.frequent))
+            results = field.round(tolerance.snap(formula.apply(arrays), self.whole.atoms))
             matches = tolerance.matches(values, results)
             outcomes[(outcomes < 0) & matches] = self.has_missing + index
             laws += laws == index and not self.has_gap and matches.sum() >= 0.98 * (~np.isnan(results + values)).sum()

@@ -124,12 +124,14 @@ def best_split(
     least: int,
     noise: float,
     evidence: float,
+    tried_features: int,
     goes_right: Array,
     places: Floats,
     buckets: Ints,
 ) -> tuple[int, float, float]:
     """Give the feature whose split beats chance by most (or -1), by how much, and that chance. Fill in `goes_right`.
 
+    Bit i of `tried_features` admits the features i, i + 32 and so on.
     Without a signal, a gain is `noise` times a chi-square variable, and more for each cut or grouping that was tried.
     """
     total = histogram[0]
@@ -137,6 +139,8 @@ def best_split(
         total += histogram[cell]
     best, chosen, luck = evidence, -1, 0.0
     for feature in range(len(is_category)):
+        if not tried_features >> (feature & 31) & 1:
+            continue
         cells = histogram[offsets[feature] : offsets[feature + 1]]
         for way in range(3 if is_category[feature] else 1):
             if way == _IN_ORDER:

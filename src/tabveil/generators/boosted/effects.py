@@ -1,0 +1,193 @@
+"""What each earlier column adds to a question's log-odds by itself: a slope for a number, a step for each level.
+
+Trees spend a leaf on every combination, and so must ignore a weak effect or learn their own rows. One term for all of
+a question's rows needs far less evidence. Terms are fitted in turn, and each is shrunk by what chance would give.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from tabveil.compiled import inner, lean_kernel
+from tabveil.generators.boosted.coding import Coding
+from tabveil.generators.boosted.forest import CODES
+from tabveil.stored import Array, Floats, Ints
+
+_SWEEPS = 2
+_SHAPE_EVIDENCE = (7.0, 14.0, 14.0)
+"""The chi-squares that a slope, a step for missing values and a bend need."""
+_LEVEL_EVIDENCE = 2.0
+"""By this many standard deviations a category's levels must differ more than chance would have them."""
+_LONGEST_STEP = 1.5
+
+
+@dataclass(frozen=True)
+class Effects:
+    first: Ints
+    """The first term of each question, and lastly the number of terms."""
+    features: Ints
+    tables: Array
+    """What each code of a term's feature adds, shaped (terms, codes)."""
+
+    @classmethod
+    def empty(cls, questions: int) -> Self:
+        return cls(np.zeros(questions + 1, np.int32), np.empty(0, np.int32), np.empty((0, CODES), np.float32))
+
+    @classmethod
+    def learn(
+        cls,
+        features: Array,
+        codings: Sequence[Coding],
+        rows: Ints,
+        sizes: Ints,
+        answers: Array,
+        start: Floats,
+        least_examples: int,
+        least_in_level: float,
+        clustering: float,
+    ) -> tuple[Self, Floats]:
+        """Learn log-odds on top of `start`, and give the sums too. Examples come question by question."""
+        kinds = np.array([(coding.feature.codes, coding.feature.is_category) for coding in codings])
+        shapes, scores = np.array([_shapes(coding) for coding in codings]), start.copy()
+        counts, used, tables = np.zeros(len(sizes) + 1, np.int32), [np.empty(0, int)], [np.empty((0, CODES))]
+        for question in np.flatnonzero(sizes >= least_examples):
+            own = slice(sizes[:question].sum(), sizes[: question + 1].sum())
+            codes = np.ascontiguousarray(features[rows[own], : len(codings)].T)
+            found, slopes = np.zeros((2, len(codings), CODES)), np.zeros(shapes.shape[:2])
+            for _ in range(_SWEEPS):
+                chances = 1 / (1 + np.exp(-scores[own]))
+                pulls, weights = (answers[own] - chances) / clustering, chances * (1 - chances) / clustering
+                if weights.sum() >= 3:
+                    work = np.empty((4, CODES))
+                    _sweep(
+                        codes, kinds, shapes, float(least_in_level), pulls, weights, scores[own], slopes, found, work
+                    )
+            used.append(np.flatnonzero(found[0].any(axis=1)))
+            tables.append(found[0, used[-1]])
+            counts[question + 1] = len(used[-1])
+        first = counts.cumsum(dtype=np.int32)
+        return cls(first, np.concatenate(used, dtype=np.int32), np.concatenate(tables, dtype=np.float32)), scores
+
+    def predict(self, features: Array, rows: Ints, questions: Ints) -> Floats:
+        # The compiled loop does not check its indices, and these arrays may come from a damaged file.
+        if not (
+            self.tables.shape == (len(self.features), CODES)
+            and ((self.features >= 0) & (self.features < features.shape[1])).all()
+            and ((self.first >= 0) & (self.first <= len(self.features))).all()
+            and questions.max(initial=0) + 1 < len(self.first)
+        ):
+            raise ValueError("Effects were asked about a feature or a question that they do not have.")
+        totals = np.zeros(len(rows))
+        if len(self.features):
+            rows, questions = rows.astype(np.int32, copy=False), questions.astype(np.int32, copy=False)
+            _add_terms(self.first, self.features, self.tables, features, rows, questions, totals)
+        return totals
+
+
+def _shapes(coding: Coding) -> Floats:
+    """Give a column's score for each code, and for a number also whether it is missing and its score's square."""
+    shapes = np.zeros((len(_SHAPE_EVIDENCE), CODES))
+    shapes[0, : len(coding.scores)] = coding.scores
+    if not len(coding.ranks) and len(coding.scores) > 3:
+        shapes[1, 0], shapes[2] = 1, shapes[0] ** 2
+    return shapes
+
+
+@lean_kernel
+def _sweep(
+    codes: Array,
+    kinds: Ints,
+    shapes: Floats,
+    least_in_level: float,
+    pulls: Floats,
+    weights: Floats,
+    scores: Floats,
+    slopes: Floats,
+    found: Floats,
+    work: Floats,
+) -> None:
+    """Refit each feature's terms to what the others leave. `found` holds their sums, and the levels' steps alone."""
+    for feature in range(len(codes)):
+        own, size = codes[feature], kinds[feature, 0]
+        pull, weight, count, change = work[0, :size], work[1, :size], work[2, :size], work[3, :size]
+        for code in range(size):
+            pull[code], weight[code], count[code], change[code] = 0.0, 0.0, 0.0, 0.0
+        for index in range(len(own)):
+            pull[own[index]] += pulls[index]
+            weight[own[index]] += weights[index]
+            count[own[index]] += 1
+        for shape in range(len(_SHAPE_EVIDENCE)):
+            slopes[feature, shape] += _move_slope(
+                shapes[feature, shape], slopes[feature, shape], _SHAPE_EVIDENCE[shape], pull, weight, change
+            )
+        if kinds[feature, 1]:
+            _move_steps(found[1, feature], count, least_in_level, pull, weight, change)
+        is_changed = False
+        for code in range(size):
+            found[0, feature, code] += change[code]
+            is_changed |= change[code] != 0
+        if is_changed:
+            for index in range(len(own)):
+                scores[index] += change[own[index]]
+                pulls[index] -= weights[index] * change[own[index]]
+
+
+@inner
+def _move_slope(shape: Floats, slope: float, evidence: float, pull: Floats, weight: Floats, change: Floats) -> float:
+    """Give the way to the slope's James-Stein estimate, and add what it does to each code to `change`."""
+    total, mean, along, spread = 1e-12, 0.0, 0.0, 0.0
+    for code in range(len(pull)):
+        total += weight[code]
+        mean += weight[code] * shape[code]
+    mean /= total
+    for code in range(len(pull)):
+        along += pull[code] * (shape[code] - mean)
+        spread += weight[code] * (shape[code] - mean) ** 2
+    if spread < 1:
+        return 0.0
+    along += spread * slope
+    move = _limited(along / (spread + 1) * max(0.0, 1 - evidence * spread / (along * along + 1e-12)) - slope)
+    for code in range(len(pull)):
+        change[code] += move * (shape[code] - mean)
+        pull[code] -= move * (shape[code] - mean) * weight[code]
+    return move
+
+
+@inner
+def _move_steps(steps: Floats, count: Floats, least: float, pull: Floats, weight: Floats, change: Floats) -> None:
+    """Treat the levels' steps as random effects, whose variance is what their chi-square has beyond chance."""
+    total, mean = 1e-12, 0.0
+    for code in range(len(pull)):
+        total += weight[code]
+        mean += pull[code]
+    excess, doubt, reach = 0.0, 0.0, 1e-9
+    for code in range(len(pull)):
+        pull[code] += weight[code] * (steps[code] - mean / total)
+        if count[code] >= least:
+            share = 1 / (weight[code] + 3)  # Damped, or one surprising answer in a small level would decide.
+            excess += share * (pull[code] ** 2 - weight[code])
+            doubt += share * share * weight[code] * (2 * weight[code] + 1)
+            reach += share * weight[code] ** 2
+    variance = max(0.0, excess - _LEVEL_EVIDENCE * math.sqrt(doubt)) / reach
+    for code in range(len(pull)):
+        if count[code] >= least:
+            move = _limited(pull[code] * variance / (1 + weight[code] * variance) - steps[code])
+            steps[code] += move
+            change[code] += move
+
+
+@inner
+def _limited(move: float) -> float:
+    return max(-_LONGEST_STEP, min(_LONGEST_STEP, move))
+
+
+@lean_kernel
+def _add_terms(
+    first: Ints, used: Ints, tables: Array, features: Array, rows: Ints, questions: Ints, totals: Floats
+) -> None:
+    for index in range(len(rows)):
+        for term in range(first[questions[index]], first[questions[index] + 1]):
+            totals[index] += tables[term, features[rows[index], used[term]]]
