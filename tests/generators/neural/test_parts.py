@@ -120,3 +120,11 @@ def test_the_written_out_gradient_of_a_latent_draw_is_the_numerical_one():
     torch.testing.assert_close(kl, torch.distributions.kl_divergence(gaussian(mean, sd), gaussian(0, 1)).sum(-1))
     inputs = mean.clone().requires_grad_(), log_variance.clone().requires_grad_(), normal
     assert torch.autograd.gradcheck(reparameterise, inputs)
+
+
+def test_the_written_out_gradient_of_a_cross_entropy_is_the_numerical_one():
+    blocks, codes = Blocks((2, 2, 3)), torch.tensor([[0, 1, 2], [1, 1, 0]])
+    logits = noise().normal(2, 7).double().requires_grad_()
+    last = torch.nn.functional.cross_entropy(logits[:, 4:], codes[:, 2], reduction="none")
+    torch.testing.assert_close(blocks.cross_entropy(logits, codes)[:, 2], last)
+    assert torch.autograd.gradcheck(lambda each: blocks.cross_entropy(each, codes), logits)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -87,7 +87,8 @@ class Blocks(nn.Module):
 
     def cross_entropy(self, logits: Tensor, codes: Tensor) -> Tensor:
         """(rows, C), (rows, m) -> (rows, m)"""
-        return -self.log_softmax(logits).T.gather(0, (codes + self.starts).T).T
+        entropies: Tensor = _CrossEntropy.apply(logits.T, (codes + self.starts).T, self)  # type: ignore[no-untyped-call]
+        return entropies.T
 
     def mark(self, cells: Tensor) -> Tensor:
         """Give rows of zeros with a one in each of these cells."""
@@ -104,6 +105,23 @@ class Blocks(nn.Module):
         """Part the numbers' cells from the blocks'."""
         numbers, cells = torch.split(spread.T, [spread.shape[1] - self.width, self.width])
         return numbers.T, cells.T
+
+
+class _CrossEntropy(torch.autograd.Function):
+    """With rows innermost. The gradient is written out, which spares each run of blocks a backward pass of its own."""
+
+    @staticmethod
+    def forward(context: Any, logits: Tensor, true: Tensor, blocks: Blocks) -> Tensor:
+        logs = blocks.log_softmax(logits.T).T
+        entropies = logs.gather(0, true).neg_()
+        context.save_for_backward(logs.exp(), true, blocks.owner)
+        return entropies
+
+    @staticmethod
+    def backward(context: Any, by_entropy: Tensor) -> tuple[Tensor, None, None]:
+        chances, true, owner = context.saved_tensors
+        by_entropy = by_entropy.contiguous()
+        return by_entropy.index_select(0, owner).mul_(chances).scatter_add_(0, true, -by_entropy), None, None
 
 
 def mean_over_columns(values: Tensor) -> Tensor:
