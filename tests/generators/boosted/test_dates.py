@@ -53,3 +53,11 @@ def test_timestamps_keep_their_hours_and_their_day(stays):
     rows = tabveil.fit(stays.assign(admitted=stays.admitted + hours)).sample(seed=0)
     assert rows.admitted.dt.hour.between(8, 15).mean() > 0.99
     assert (rows.left >= rows.admitted.dt.normalize()).all()
+
+
+def test_a_gap_that_ends_on_a_day_without_rows_stays_short():
+    rng = np.random.default_rng(0)
+    start = rng.integers(0, 1500, 20_000)
+    working = pd.DataFrame({"start": start, "end": start + rng.integers(1, 3, 20_000)})
+    synthetic = tabveil.fit(working // 5 * 7 + working % 5, settings={"effort": "quick"}).sample(seed=0)
+    assert (synthetic.end - synthetic.start).between(0, 25).mean() > 0.98

@@ -7,7 +7,7 @@ from tabveil.columns import Numbers
 from tabveil.generators.boosted.boosting import Feature, Growth, classify
 from tabveil.generators.boosted.coding import Coding
 from tabveil.generators.boosted.critic import keep
-from tabveil.generators.boosted.effects import Effects
+from tabveil.generators.boosted.effects import Effects, Support
 from tabveil.generators.boosted.formula_search import Search
 from tabveil.generators.boosted.formulas import Formula, Term, Tolerance
 from tabveil.generators.boosted.law_search import _scaled
@@ -134,7 +134,7 @@ def test_a_level_has_an_effect_only_if_enough_rows_hold_it(rows_a_level):
     coding = Coding(np.empty(0), np.arange(200, dtype=np.uint8), np.zeros(200))
     features, start = levels[:, None].astype(np.uint8), np.full(len(rows), np.log(0.4 / 0.6))
     asked = rows, np.array([len(rows)]), rng.random(len(rows)) < truth, start
-    effects, scores = Effects.learn(features, [coding], *asked, 100, 5, 1)
+    effects, scores = Effects.learn(features, [coding], *asked, Support(100, 5))
     np.testing.assert_allclose(start + effects.predict(features, rows, 0 * rows), scores, atol=1e-5)
     assert np.abs(logistic(scores) - truth).mean() < 0.06 if rows_a_level == 40 else (scores == start).all()
 
@@ -161,3 +161,21 @@ def test_a_formula_gives_no_result_where_the_column_has_no_values():
     whole = Marginal.learn(np.append(np.zeros(100), np.arange(500.0, 1000)), None, 5)
     values = Values(False, (copy,), (), whole, Bins.cut(whole, field, 16), whole, (0, 997))
     assert values.allow(field, [np.array([0.0, 2, 486, 600, 2000])], 5).blocked[0].tolist() == [0, 1, 1, 0, 1]
+
+
+@pytest.mark.parametrize("levels", [2, 10], ids=["slope", "step"])
+@pytest.mark.parametrize("holders", [4, 60])
+def test_an_effect_needs_enough_units_however_many_rows_they_have(levels, holders):
+    rows, rng = np.arange(3000), np.random.default_rng(0)
+    codes = np.where(rows < 60, levels - 1, rows % (levels - 1))
+    units = np.where(rows < 60, rows % holders, rows)
+    coding = Coding(np.empty(0), np.arange(levels, dtype=np.uint8), (np.arange(levels) == 0) * (levels == 2) * 1.0)
+    asked = rows, np.array([3000]), (rows < 60) | (rng.random(3000) < 0.5), np.zeros(3000)
+    _, scores = Effects.learn(codes[:, None].astype(np.uint8), [coding], *asked, Support(100, 5, units))
+    assert scores[0] > 0.5 if holders == 60 else scores[0] == 0
+
+
+def test_large_whole_numbers_are_no_twins():
+    values = 1e15 + np.repeat(np.arange(40.0), 30)
+    coding = Coding.of_numbers(values, Marginal.learn(values, None, 5), Numbers("x", "x", 0))
+    assert len(set(coding.apply(values))) == 40

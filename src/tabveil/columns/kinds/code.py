@@ -33,7 +33,7 @@ class CodeCodec(NestedCodec):
         """In ICD-9, an external cause has three digits after its E. In ICD-10, E11 is a code."""
         chains = super().chains(texts, column)
         if column.share(_ICD_9) > max(0.8, column.share(_ICD_10)):
-            return [chain[bool(chain[1:] and re.fullmatch(r"E\d\d", chain[0])) :] for chain in chains]
+            return [chain[1:] if re.match(r"E\d{3}", chain[-1]) and len(chain[0]) < 4 else chain for chain in chains]
         return chains
 
 

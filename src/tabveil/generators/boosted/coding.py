@@ -26,14 +26,11 @@ def _centred_scores(counts: Ints) -> Floats:
     return np.asarray(scores - scores @ counts / max(1, counts.sum()))
 
 
-def _beside_twins(edges: Floats, atoms: Floats) -> Floats:
+def _beside_twins(edges: Floats, marginal: Marginal) -> Floats:
     """Move edges away from frequent values, so that a code does not depend on a number's last digits."""
-    if not len(atoms):
-        return edges
-    reach = TWINS * np.abs(edges)
-    first, last = np.searchsorted(atoms, edges - reach), np.searchsorted(atoms, edges + reach, "right")
-    side = np.where(edges > atoms[(last - 1).clip(0)], 1, -1) * (last > first)
-    moved = np.unique(edges + 2 * side * reach)
+    first, last = marginal.twins(edges)
+    side = np.where(edges > marginal.atoms[(last - 1).clip(0)], 1, -1) * (last > first)
+    moved = np.unique(edges + 2 * TWINS * side * np.abs(edges) * (np.abs(edges) < 1e308))
     return np.delete(moved, 1 + np.flatnonzero(np.diff(moved / 2) <= TWINS * np.abs(moved[1:] / 2)))
 
 
@@ -48,11 +45,9 @@ class Coding:
 
     @classmethod
     def of_numbers(cls, values: Floats, marginal: Marginal, field: Numbers) -> Self:
-        edges = (
-            np.empty(0)
-            if marginal.is_empty
-            else _beside_twins(Bins.cut(marginal, field, _NUMBER_BINS).low[1:], marginal.atoms)
-        )
+        edges = np.empty(0) if marginal.is_empty else Bins.cut(marginal, field, _NUMBER_BINS).low[1:]
+        if len(marginal.atoms) and not field.spacing:
+            edges = _beside_twins(edges, marginal)
         edges = edges[np.unique(np.linspace(0, len(edges) - 1, min(len(edges), LAST_CODE - 1)).astype(int))]
         counts = np.bincount(np.searchsorted(edges, values, side="right"), minlength=len(edges) + 1)
         return cls(edges, np.empty(0, np.uint8), np.append(0, _centred_scores(counts)))

@@ -25,6 +25,25 @@ _LONGEST_STEP = 1.5
 
 
 @dataclass(frozen=True)
+class Support:
+    """What an effect must rest on."""
+
+    least_examples: int
+    """For a question to get any."""
+    least_units: int
+    """In a level, and on each side of a slope's middle."""
+    units: Ints | None = None
+    clustering: float = 1.0
+
+    def votes(self, rows: Ints) -> Floats:
+        """Share one vote among each unit's rows. Then the votes in any set of them are at most its units."""
+        if self.units is None:
+            return np.ones(len(rows))
+        _, voters, counts = np.unique(self.units[rows], return_inverse=True, return_counts=True)
+        return 1 / counts[voters]
+
+
+@dataclass(frozen=True)
 class Effects:
     first: Ints
     """The first term of each question, and lastly the number of terms."""
@@ -45,25 +64,36 @@ class Effects:
         sizes: Ints,
         answers: Array,
         start: Floats,
-        least_examples: int,
-        least_in_level: float,
-        clustering: float,
+        support: Support,
     ) -> tuple[Self, Floats]:
         """Learn log-odds on top of `start`, and give the sums too. Examples come question by question."""
         kinds = np.array([(coding.feature.codes, coding.feature.is_category) for coding in codings])
         shapes, scores = np.array([_shapes(coding) for coding in codings]), start.copy()
         counts, used, tables = np.zeros(len(sizes) + 1, np.int32), [np.empty(0, int)], [np.empty((0, CODES))]
-        for question in np.flatnonzero(sizes >= least_examples):
+        for question in np.flatnonzero(sizes >= support.least_examples):
             own = slice(sizes[:question].sum(), sizes[: question + 1].sum())
             codes = np.ascontiguousarray(features[rows[own], : len(codings)].T)
             found, slopes = np.zeros((2, len(codings), CODES)), np.zeros(shapes.shape[:2])
+            votes, work = support.votes(rows[own]), np.empty((4, CODES))
             for _ in range(_SWEEPS):
                 chances = 1 / (1 + np.exp(-scores[own]))
-                pulls, weights = (answers[own] - chances) / clustering, chances * (1 - chances) / clustering
+                pulls, weights = (
+                    (answers[own] - chances) / support.clustering,
+                    chances * (1 - chances) / support.clustering,
+                )
                 if weights.sum() >= 3:
-                    work = np.empty((4, CODES))
                     _sweep(
-                        codes, kinds, shapes, float(least_in_level), pulls, weights, scores[own], slopes, found, work
+                        codes,
+                        kinds,
+                        shapes,
+                        float(support.least_units),
+                        votes,
+                        pulls,
+                        weights,
+                        scores[own],
+                        slopes,
+                        found,
+                        work,
                     )
             used.append(np.flatnonzero(found[0].any(axis=1)))
             tables.append(found[0, used[-1]])
@@ -101,7 +131,8 @@ def _sweep(
     codes: Array,
     kinds: Ints,
     shapes: Floats,
-    least_in_level: float,
+    least: float,
+    votes: Floats,
     pulls: Floats,
     weights: Floats,
     scores: Floats,
@@ -118,13 +149,14 @@ def _sweep(
         for index in range(len(own)):
             pull[own[index]] += pulls[index]
             weight[own[index]] += weights[index]
-            count[own[index]] += 1
+            count[own[index]] += votes[index]
         for shape in range(len(_SHAPE_EVIDENCE)):
-            slopes[feature, shape] += _move_slope(
-                shapes[feature, shape], slopes[feature, shape], _SHAPE_EVIDENCE[shape], pull, weight, change
-            )
+            if _smaller_side(shapes[feature, shape], count) >= least:
+                slopes[feature, shape] += _move_slope(
+                    shapes[feature, shape], slopes[feature, shape], _SHAPE_EVIDENCE[shape], pull, weight, change
+                )
         if kinds[feature, 1]:
-            _move_steps(found[1, feature], count, least_in_level, pull, weight, change)
+            _move_steps(found[1, feature], count, least, pull, weight, change)
         is_changed = False
         for code in range(size):
             found[0, feature, code] += change[code]
@@ -133,6 +165,18 @@ def _sweep(
             for index in range(len(own)):
                 scores[index] += change[own[index]]
                 pulls[index] -= weights[index] * change[own[index]]
+
+
+@inner
+def _smaller_side(shape: Floats, count: Floats) -> float:
+    """Count what lies above a shape's mean, or what does not. With two values, a slope is the rarer one's step."""
+    total, mean, above = 1e-12, 0.0, 0.0
+    for code in range(len(count)):
+        total += count[code]
+        mean += count[code] * shape[code]
+    for code in range(len(count)):
+        above += count[code] * (shape[code] > mean / total)
+    return min(above, total - above)
 
 
 @inner

@@ -37,7 +37,7 @@ EFFORTS = {
         inputs=128,
         trees=Growth(rounds=80, depth=16, rate=0.3, evidence=4, explored=3000, patience=3),
         guide=Growth(rounds=150, depth=18, rate=0.2, evidence=8, explored=1500, patience=10),
-        critic=Growth(rounds=250, depth=8, rate=0.25, evidence=0, least_rows=100, explored=4000, patience=100),
+        critic=Growth(rounds=250, depth=8, rate=0.25, evidence=0, least_rows=150, explored=4000, patience=100),
         surplus=5,
     ),
 }

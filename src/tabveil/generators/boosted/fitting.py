@@ -12,7 +12,7 @@ from tabveil.generators.boosted.boosting import Growth, classify
 from tabveil.generators.boosted.chain import Chain, Hidden, Step, stack_codes
 from tabveil.generators.boosted.clock import times_of_day
 from tabveil.generators.boosted.coding import normal_scores
-from tabveil.generators.boosted.effects import Effects
+from tabveil.generators.boosted.effects import Effects, Support
 from tabveil.generators.boosted.effort import Effort
 from tabveil.generators.boosted.forest import Forest
 from tabveil.generators.boosted.formulas import HIDDEN, Formula
@@ -31,7 +31,7 @@ from tabveil.workers import Workers
 
 _FORMULA_COLUMNS = 32
 _LEAST_GUIDED_BINS = 4
-_LEAST_FOR_EFFECTS, _LEAST_IN_LEVEL = 100, 5
+_LEAST_FOR_EFFECTS, _LEAST_UNITS = 100, 5
 _GUIDED_SHARE = 0.1
 """Questions that fewer of the rows reach get no effects where a guide has the slopes already."""
 _FIRST_TREE = Growth(rounds=1, depth=10, rate=0.5, evidence=30)
@@ -116,10 +116,10 @@ class ColumnFit:
         growth = self._growth(self.effort.trees, len(inputs))
         asked = unsure.rows, np.bincount(unsure.nodes, minlength=len(questions)), unsure.answers
         least = max(_LEAST_FOR_EFFECTS, int(_GUIDED_SHARE * table.rows) if guide else 0)
-        in_level = max(_LEAST_IN_LEVEL, table.min_count) * growth.clustering
+        support = Support(least, max(_LEAST_UNITS, table.min_count), table.units, growth.clustering)
         # Skip logic goes to a first tree, which can make it certain. Effects would only make its breaches rare.
         first, start = classify(features, kinds, *asked, start, self._growth(_FIRST_TREE, len(inputs)))
-        effects, start = Effects.learn(features, codings, *asked, start, least, in_level, growth.clustering)
+        effects, start = Effects.learn(features, codings, *asked, start, support)
         forest, scores = classify(features, kinds, *asked, start, growth)
         prior = prior.recentred(unsure, scores)
         return Step(self.column, outcomes, questions, tuple(inputs), guide, prior, effects, first.joined(forest))

@@ -8,7 +8,7 @@ import numpy as np
 
 from tabveil.columns import Numbers
 from tabveil.columns.table import count_holders
-from tabveil.stored import Floats, Ints, Mask
+from tabveil.stored import Floats, Ints
 
 _END_GROUPS = (1, 2, 4)
 _INNER_GROUP = 10
@@ -49,17 +49,23 @@ class Marginal:
     def is_empty(self) -> bool:
         return not len(self.atoms) and not len(self.knots)
 
-    def covers(self, values: Floats) -> Mask:
-        """Say which values are frequent, or lie among the rare ones."""
-        among = (values >= self.knots[0]) & (values <= self.knots[-1]) if len(self.knots) else False
-        return np.asarray(among | (np.searchsorted(self.atoms, values) < np.searchsorted(self.atoms, values, "right")))
+    def nearest(self, values: Floats) -> Floats:
+        """Keep the values that are frequent or lie among the rare ones, and move the others to the nearest such."""
+        points = np.unique(np.concatenate([self.atoms, self.knots[:1], self.knots[-1:]]))
+        moved = points[np.searchsorted(points[:-1] / 2 + points[1:] / 2, values)]
+        is_among = (values >= self.knots[0]) & (values <= self.knots[-1]) if len(self.knots) else False
+        return np.where(is_among | np.isnan(values), values, moved)
+
+    def twins(self, values: Floats) -> tuple[Ints, Ints]:
+        """Give the range of the frequent values that differ from each of these only in their last digits."""
+        halves, reach = self.atoms / 2, TWINS * np.abs(values) / 2
+        return np.searchsorted(halves, values / 2 - reach), np.searchsorted(halves, values / 2 + reach, "right")
 
     def vary(self, values: Floats, rng: np.random.Generator) -> Floats:
         """Give each value the last digits of one of its frequent twins, as often as they have them."""
         if not (np.diff(self.atoms / 2) <= TWINS * np.abs(self.atoms[1:] / 2)).any():
             return values
-        reach = TWINS * np.abs(values)
-        first, last = np.searchsorted(self.atoms, values - reach), np.searchsorted(self.atoms, values + reach, "right")
+        first, last = self.twins(values)
         position = rng.uniform(self.atom_mass[first], self.atom_mass[last])
         found = (np.searchsorted(self.atom_mass, position, "right") - 1).clip(max=len(self.atoms) - 1)
         return np.where(last - first > 1, self.atoms[found], values)

@@ -78,16 +78,17 @@ class Values:
         for index, formula in enumerate(self.formulas):
             result = tolerance.snap(formula.apply(arrays), self.whole.atoms)
             if self.has_gap and index == 0:
-                results[index] = result.clip(*self._room(formula.terms[0].apply(arrays)))
-                results[index] = results[index].clip(*_inwards(field, floor, ceiling))
                 if not field.is_time:
                     is_within = (result >= self.span[0]) & (result <= self.span[1])
-                    results[index, is_within & ~self.whole.covers(field.round(results[index]))] = np.nan
+                    result = np.where(is_within, self.whole.nearest(field.round(result)), result)
+                results[index] = result.clip(*self._room(formula.terms[0].apply(arrays)))
+                results[index] = results[index].clip(*_inwards(field, floor, ceiling))
                 continue
             inside = result.clip(floor, ceiling)
             results[index] = np.where(tolerance.matches(inside, result), inside, result)
             if index >= self.laws:
-                possible = (results[index] == inside) & self.whole.covers(field.round(inside))
+                rounded = field.round(inside)
+                possible = (results[index] == inside) & (self.whole.nearest(rounded) == rounded)
                 results[index, ~possible] = np.nan
         blocked = np.vstack([np.zeros((int(self.has_missing), rows), bool), np.isnan(results)])
         first = self.leads + np.searchsorted(self.bins.high, floor)
@@ -112,7 +113,7 @@ class Values:
         if isinstance(allowed, Ruled):
             derived = np.flatnonzero((outcomes >= self.has_missing) & (outcomes < self.leads))
             results = field.round(allowed.results[outcomes[derived] - self.has_missing, derived])
-            twins = self.whole.vary(results, rng)
+            twins = results if field.spacing else self.whole.vary(results, rng)
             is_bounded = (twins >= allowed.floor[derived]) & (twins <= allowed.ceiling[derived])
             values[derived] = np.where(is_bounded, twins, results)
             floor, ceiling = _inwards(field, allowed.floor[binned], allowed.ceiling[binned])
