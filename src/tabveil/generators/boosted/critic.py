@@ -26,7 +26,7 @@ _LEAST_ROWS, _MOST_ROWS, _PIECE_ROWS = 500, 50_000, 16_384
 _TAUGHT, _JUDGED = 2.0, 0.6
 """The rows drawn for each real one: to learn from, and to judge on."""
 _MOST_TAUGHT = 60_000
-_LEAST_MISPLACED, _MUCH_MISPLACED = 0.05, 0.15
+_LEAST_MISPLACED, _MUCH_MISPLACED = 0.06, 0.15
 """The shares of the chain's mass, in the wrong place, from which the critic is used and is given all its surplus."""
 _LIMIT = 12.0
 _RANGES = 12
@@ -61,7 +61,7 @@ class Critic:
         misplaced = float(np.mean(np.clip(1 - weights / weights.mean(), 0, None)))
         if misplaced < _LEAST_MISPLACED:
             return None
-        surplus = 1 + (effort.surplus - 1) * float(np.interp(misplaced, (_LEAST_MISPLACED, _MUCH_MISPLACED), (0.2, 1)))
+        surplus = 1 + (effort.surplus - 1) * float(np.interp(misplaced, (_LEAST_MISPLACED, _MUCH_MISPLACED), (0.28, 1)))
         return cls(forest, _rake(real, fresh, weights, kinds, surplus), surplus)
 
     def weigh(self, features: Array) -> Floats:
