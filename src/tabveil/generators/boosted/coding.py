@@ -8,7 +8,7 @@ import numpy as np
 
 from tabveil.columns import Numbers
 from tabveil.generators.boosted.boosting import Feature
-from tabveil.generators.boosted.marginal import TWINS, Bins, Marginal
+from tabveil.generators.boosted.marginal import TWINS, Bins, Marginal, later_twins
 from tabveil.stored import Array, Floats, Ints
 
 LAST_CODE = 254
@@ -31,7 +31,7 @@ def _beside_twins(edges: Floats, marginal: Marginal) -> Floats:
     first, last = marginal.twins(edges)
     side = np.where(edges > marginal.atoms[(last - 1).clip(0)], 1, -1) * (last > first)
     moved = np.unique(edges + 2 * TWINS * side * np.abs(edges) * (np.abs(edges) < 1e308))
-    return np.delete(moved, 1 + np.flatnonzero(np.diff(moved / 2) <= TWINS * np.abs(moved[1:] / 2)))
+    return np.delete(moved, later_twins(moved))
 
 
 @dataclass(frozen=True)

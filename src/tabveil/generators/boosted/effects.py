@@ -70,8 +70,9 @@ class Effects:
         kinds = np.array([(coding.feature.codes, coding.feature.is_category) for coding in codings])
         shapes, scores = np.array([_shapes(coding) for coding in codings]), start.copy()
         counts, used, tables = np.zeros(len(sizes) + 1, np.int32), [np.empty(0, int)], [np.empty((0, CODES))]
+        ends = np.cumsum(sizes)
         for question in np.flatnonzero(sizes >= support.least_examples):
-            own = slice(sizes[:question].sum(), sizes[: question + 1].sum())
+            own = slice(ends[question] - sizes[question], ends[question])
             codes = np.ascontiguousarray(features[rows[own], : len(codings)].T)
             found, slopes = np.zeros((2, len(codings), CODES)), np.zeros(shapes.shape[:2])
             votes, work = support.votes(rows[own]), np.empty((4, CODES))

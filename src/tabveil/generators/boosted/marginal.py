@@ -63,7 +63,7 @@ class Marginal:
 
     def vary(self, values: Floats, rng: np.random.Generator) -> Floats:
         """Give each value the last digits of one of its frequent twins, as often as they have them."""
-        if not (np.diff(self.atoms / 2) <= TWINS * np.abs(self.atoms[1:] / 2)).any():
+        if not len(later_twins(self.atoms)):
             return values
         first, last = self.twins(values)
         position = rng.uniform(self.atom_mass[first], self.atom_mass[last])
@@ -96,6 +96,11 @@ class Marginal:
         drawn[exact] = self.atoms[found.clip(max=len(self.atoms) - 1)]
         values[wide] = drawn.clip(low, high)
         return values
+
+
+def later_twins(values: Floats) -> Ints:
+    """Give the positions of those sorted values that are twins of the one before."""
+    return 1 + np.flatnonzero(np.diff(values / 2) <= TWINS * np.abs(values[1:] / 2))
 
 
 def _knots(rare: Floats, owners: Ints | None, min_count: int) -> tuple[Floats, Floats]:
